@@ -2,6 +2,7 @@
 import type { KoffiFunc, LibraryHandle } from "koffi";
 import { ffi, loadForGood } from "../ffi";
 import type { FoundTensorFlow } from "./locate";
+import { signalShield, type Call } from "./signals";
 
 export type Pointer = number;
 
@@ -75,6 +76,15 @@ const PROTOTYPES = {
   TFE_TensorHandleCopyToDevice: "ptr(ptr, ptr, str, ptr)",
 } as const;
 
+/** These compute, or start threads that do. */
+const COMPUTING = new Set([
+  "TFE_NewContext",
+  "TFE_NewExecutor",
+  "TFE_Execute",
+  "TF_LoadSessionFromSavedModel",
+  "TF_SessionRun",
+]);
+
 type Result<Prototype> = Prototype extends `str(${string}` ? string : number;
 
 export type CApi = {
@@ -105,16 +115,22 @@ export function loadCApi(found: FoundTensorFlow): void {
     "TF_Output *": koffi.pointer(output),
   };
   const typeOf = (name: string): string => (types[name] ?? name) as string;
+  const shield = signalShield();
   const bound = Object.entries(PROTOTYPES).map(([name, prototype]) => {
     const [result, parameters] = prototype.slice(0, -1).split("(");
     const found = bind(libraries, name, typeOf(result), parameters ? parameters.split(", ").map(typeOf) : []);
     if (!found) throw new Error(`the library has no function ${name}`);
-    return [name, found];
+    return [name, COMPUTING.has(name) ? shield(found) : found];
   });
   Object.assign(c, Object.fromEntries(bound), { allowTf32: bind(libraries, TF32_SWITCH, "void", ["bool"]) });
 }
 
-function bind(libraries: LibraryHandle[], name: string, result: string, parameters: string[]): unknown {
+function bind(
+  libraries: LibraryHandle[],
+  name: string,
+  result: string,
+  parameters: string[],
+): Call | undefined {
   for (const library of libraries) {
     try {
       return library.func(name, result, parameters);
