@@ -139,13 +139,14 @@ function store(
   if (pending.doubts.length > 0)
     for (const name in inputs) inherited = pending.either(inherited, inputs[name].doubt);
   // An output may lie over an input's buffer, or over another output's.
-  const owners = Object.values(inputs);
+  const owners = new Map<unknown, Storage>();
+  for (const name in inputs) owners.set(inputs[name].value.buffer, inputs[name]);
   return outputs.map((value) => {
-    const owner = owners.find((other) => other.value.buffer === value.buffer);
+    const owner = owners.get(value.buffer);
     const result =
       owner?.share(value, committed) ?? Storage.own(device, value, committed, fallback ? 0 : pending.serial);
     result.doubt = inherited;
-    owners.push(result);
+    owners.set(value.buffer, result);
     return result;
   });
 }

@@ -36,13 +36,18 @@ const KERNEL = "CompiledStep";
 
 export class TracedStep {
   private readonly built = new Map<string, Built>();
+  /** Of the inputs. V8 walks a record much faster by names than by numbers. */
+  private readonly names: string[];
 
   constructor(
     private readonly trace: Trace,
     private readonly cost: Cost,
     /** Undefined leaves the choice to `prefersXla`. */
     private readonly xla: boolean | undefined,
-  ) {}
+  ) {
+    const { parameters, draws } = trace.program;
+    this.names = [...parameters, ...draws].map((_, index) => `input${index}`);
+  }
 
   /** Throws `Untraceable`, having changed no variable, if it cannot run on this device. The caller tidies. */
   call(args: readonly tf.Tensor[]): unknown {
@@ -51,11 +56,17 @@ export class TracedStep {
     const built = this.prepare(inputs);
     const run = (device: Device, values: Inputs, context: LaunchContext): Launched =>
       this.run(built, device, values, context);
-    const outputs = launch(KERNEL, inputs, {}, run).map(tensorOver);
-    let index = results.length;
-    for (const variable of program.updates.keys()) assign(variable, storageOf(outputs[index++]));
+    const outputs = launch(KERNEL, inputs, {}, run);
+    const updates = outputs.splice(results.length);
+    const tensors = outputs.map(tensorOver);
+    try {
+      let index = 0;
+      for (const variable of program.updates.keys()) assign(variable, updates[index++]);
+    } finally {
+      for (const update of updates) update.release();
+    }
     for (const effect of program.effects) effect();
-    return shape(outputs);
+    return shape(tensors);
   }
 
   /** Builds the function now, so that the next call is a steady one. */
@@ -71,7 +82,9 @@ export class TracedStep {
     const draw = (): tf.Tensor[] =>
       draws.map(({ attrs }) => engine.runKernel("Random", {}, { ...attrs, seed: newSeed() }));
     if (draws.length > 0) given.push(...pin(findHome(given) ?? activeDevice(), draw));
-    return flatInputs(given, storageOf);
+    const inputs: Inputs<Storage> = {};
+    given.forEach((tensor, index) => (inputs[this.names[index]] = storageOf(tensor)));
+    return inputs;
   }
 
   private prepare(inputs: Inputs<Storage>): Built {
