@@ -1,5 +1,6 @@
 // Adam with one kernel for each variable, in place of tfjs's fourteen. Its state stays where tfjs keeps it.
 import * as tf from "@tensorflow/tfjs";
+import { sameShape } from "../../engines/engine";
 import type { AdamAttrs } from "../../engines/own-kernels";
 import { engine, internals, wrap } from "../../engines/tfjs/internals";
 import { live } from "../compile/tracer";
@@ -67,7 +68,7 @@ export function fuseAdam(): void {
       }));
       const isPlain = ({ value, gradient }: Update): boolean =>
         value?.dtype === "float32" &&
-        (gradient == null || (gradient.dtype === "float32" && gradient.size === value.size));
+        (gradient == null || (gradient.dtype === "float32" && sameShape(gradient.shape, value.shape)));
       const tensors = updates.flatMap(({ value, gradient }) => [value, gradient]);
       const isFusable =
         updates.every(isPlain) && tensors.every((tensor) => internals.hooks.aroundOp(isNative, [tensor]));

@@ -4,7 +4,7 @@ import { loadForGood } from "../ffi";
 import { c, loadCApi, type Pointer } from "./c-api";
 import type { FoundTensorFlow } from "./locate";
 import type { Target } from "./native-op";
-import { encode } from "./proto";
+import { encode, type FunctionProto } from "./proto";
 import { check, status } from "./status";
 
 export const HOST = "/device:CPU:0";
@@ -43,6 +43,12 @@ export class Context {
   copy(handle: Pointer, device: string): Pointer {
     this.use(this.direct);
     return check(c.TFE_TensorHandleCopyToDevice(handle, this.pointer, device, status()));
+  }
+
+  /** Defining the same function again changes nothing. */
+  define(definition: FunctionProto): void {
+    const bytes = encode("Function", definition);
+    check(c.TFE_ContextAddFunctionDef(this.pointer, bytes, bytes.length, status()));
   }
 
   /** The bytes that TensorFlow may use on each card. */

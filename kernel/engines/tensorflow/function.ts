@@ -6,9 +6,9 @@ import { TYPES, type NativeType } from "./dtypes";
 import { NativeOp, type Target } from "./native-op";
 import { Block, ints, type Native, type OpAttrs, type Ops } from "./ops";
 import { costMsOf, totalBytes, type Plan } from "./plans";
-import { encode, type ArgProto, type NodeProto } from "./proto";
+import type { ArgProto, NodeProto } from "./proto";
 import { constantNode, definitionOf, signatureOf } from "./signature";
-import { check, status } from "./status";
+import { status } from "./status";
 
 export class DataDependentShapeError extends Error {}
 
@@ -77,13 +77,7 @@ export class FunctionBuilder implements Ops {
       results.map((result, index) => [output[index].name, this.sourceOf(this.one("Identity", [result]))]),
     );
     const attr: NodeProto["attr"] = xla ? { _XlaMustCompile: { b: true } } : {};
-    const bytes = encode("Function", {
-      signature: { name, input: this.parameters, output },
-      node: this.nodes,
-      ret,
-      attr,
-    });
-    check(c.TFE_ContextAddFunctionDef(context.pointer, bytes, bytes.length, status()));
+    context.define({ signature: { name, input: this.parameters, output }, node: this.nodes, ret, attr });
     const op = new NativeOp(target, name, {}, results.length);
     const outputs = results.map(({ shape, dtype }) => ({ shape, dtype }));
     const plan = { op, outputs, bytes: totalBytes(outputs), costMs: this.costMs };

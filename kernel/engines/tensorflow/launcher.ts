@@ -6,6 +6,7 @@ import type { NativeType } from "./dtypes";
 import type { Target } from "./native-op";
 import { Block, ints, type Native, type OpAttrs, type Ops } from "./ops";
 import { Plans, type Plan } from "./plans";
+import type { FunctionProto } from "./proto";
 import type { ExecutorQueue } from "./queue";
 
 const MOST_CONSTANTS = 4096;
@@ -52,6 +53,10 @@ export class Launcher implements Ops {
 
   all(op: string, inputs: readonly Native[], attrs?: OpAttrs): Native[] {
     return this.launchPlan(this.plans.find(op, inputs, attrs), inputs);
+  }
+
+  call(definition: FunctionProto, inputs: readonly Native[], like: readonly Native[]): Native[] {
+    return this.launchPlan(this.plans.forFunction(definition, inputs, like), inputs);
   }
 
   launchPlan(plan: Plan, inputs: readonly Native[]): Native[] {

@@ -4,6 +4,7 @@ import type { Attrs, Inputs, Precision, Value } from "../engine";
 import type { Pointer } from "./c-api";
 import type { NativeType } from "./dtypes";
 import type { NativeValues } from "./host-tensor";
+import type { FunctionProto } from "./proto";
 
 export class Block {
   /** Handles for other shapes, made when an op first needs one. */
@@ -33,6 +34,8 @@ export interface Ops {
   readonly onCard: boolean;
   all(op: string, inputs: readonly Native[], attrs?: OpAttrs): Native[];
   one(op: string, inputs: readonly Native[], attrs?: OpAttrs): Native;
+  /** Launches a function whose results are shaped as `like`. Absent while tracing, where XLA does the fusing. */
+  call?(definition: FunctionProto, inputs: readonly Native[], like: readonly Native[]): Native[];
 }
 
 export type Kernel<A = Attrs> = (ops: Ops, inputs: Inputs<Native>, attrs: A) => Native | Native[];

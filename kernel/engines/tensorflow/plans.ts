@@ -4,6 +4,7 @@ import { sizeOf } from "../engine";
 import { TYPES } from "./dtypes";
 import { NativeOp, type Target } from "./native-op";
 import type { Native, OpAttrs } from "./ops";
+import type { FunctionProto } from "./proto";
 import { signatureOf, type Signature } from "./signature";
 
 export interface Plan {
@@ -21,6 +22,7 @@ const FLOPS_PER_MS = 5e7;
 
 export class Plans {
   private readonly byKey = new Map<string, Plan>();
+  private readonly functions = new Map<FunctionProto, NativeOp>();
 
   constructor(private readonly target: Target) {}
 
@@ -37,6 +39,16 @@ export class Plans {
     plan = this.make(op, inputs, attrs);
     this.byKey.set(key, plan);
     return plan;
+  }
+
+  forFunction(definition: FunctionProto, inputs: readonly Native[], outputs: readonly Native[]): Plan {
+    const { name } = definition.signature;
+    let op = this.functions.get(definition);
+    if (!op) {
+      this.target.context.define(definition);
+      this.functions.set(definition, (op = new NativeOp(this.target, name, {}, outputs.length)));
+    }
+    return { op, outputs, bytes: totalBytes(outputs), costMs: costMsOf(name, inputs, outputs) };
   }
 
   private make(op: string, inputs: readonly Native[], given: OpAttrs | undefined): Plan {

@@ -6,7 +6,7 @@ message Config { map<string, int32> deviceCount = 1; GpuOptions gpuOptions = 6; 
 message GpuOptions { bool allowGrowth = 4; GpuExperimental experimental = 9; }
 message GpuExperimental { bool disallowRetryOnAllocationFailure = 12; }
 message Dim { int64 size = 1; }
-message Shape { repeated Dim dim = 2; }
+message Shape { repeated Dim dim = 2; bool unknownRank = 3; }
 message Tensor { int32 dtype = 1; Shape shape = 2; bytes content = 4; }
 message List { repeated string s = 2; repeated int64 i = 3; repeated float f = 4; repeated int32 type = 6; }
 message Attr {
@@ -25,6 +25,7 @@ message Function { Op signature = 1; repeated Node node = 3; map<string, string>
 
 export interface ShapeProto {
   dim: { size: number }[];
+  unknownRank?: boolean;
 }
 
 export interface AttrProto {
@@ -61,17 +62,19 @@ export interface OpProto {
   attr?: { name: string; type: string; allowed: AttrProto | null }[];
 }
 
+export interface FunctionProto {
+  signature: OpProto;
+  node: NodeProto[];
+  ret: Record<string, string>;
+  attr: Record<string, AttrProto>;
+}
+
 interface Messages {
   Config: { deviceCount: Record<string, number>; gpuOptions?: object };
   Attr: AttrProto;
   Graph: { node: NodeProto[]; versions: { producer: number } };
   Op: OpProto;
-  Function: {
-    signature: OpProto;
-    node: NodeProto[];
-    ret: Record<string, string>;
-    attr: Record<string, AttrProto>;
-  };
+  Function: FunctionProto;
 }
 
 let root: protobuf.Root | undefined;

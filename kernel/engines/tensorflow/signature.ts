@@ -10,7 +10,7 @@ import { check, status } from "./status";
 export interface Signature {
   attrs: Record<string, AttrProto>;
   /** A shape is absent where it depends on the data. */
-  outputs: { dtype: NativeType; shape?: readonly number[] }[];
+  outputs: readonly { dtype: NativeType; shape?: readonly number[] }[];
 }
 
 /** Recent enough that no op's legacy behaviour is chosen, and old enough for every library we load. */

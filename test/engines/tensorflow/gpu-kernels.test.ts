@@ -3,6 +3,7 @@
 // each op's kernels, as the type codes that they take.
 import * as tf from "@tensorflow/tfjs";
 import { expect, test, vi } from "vitest";
+import { activeDevice } from "../../../kernel/devices/selection";
 import { Plans } from "../../../kernel/engines/tensorflow/plans";
 import { signatureOf } from "../../../kernel/engines/tensorflow/signature";
 import registry from "../../fixtures/nvidia/gpu-kernels.json";
@@ -20,6 +21,7 @@ function hasGpuKernel(op, inputs, given): boolean {
 isolate("sim:0");
 
 test("training, indexing and creation use only ops that have GPU kernels", async () => {
+  Object.assign(activeDevice().open().launcher, { onCard: true });
   const find = vi.spyOn(Plans.prototype, "find");
   const { layers } = tf;
   const networks = [

@@ -1,12 +1,13 @@
 // Kernels that tfjs composes from many ops, and TensorFlow has whole or needs fewer for.
 import type { AdamAttrs } from "../../own-kernels";
 import { ints, scalar, type Kernels, type Native, type Ops } from "../ops";
+import { FUSED_ADAM } from "./fused-adam";
 
-/** `average` moved a step towards `value`. */
+/** `average` moved a step towards `value`, with weights rounded as in the fused kernel. */
 function blend(ops: Ops, average: Native, value: Native, keep: number): Native {
   return ops.one("AddV2", [
     ops.one("Mul", [average, scalar(keep)]),
-    ops.one("Mul", [value, scalar(1 - keep)]),
+    ops.one("Mul", [value, scalar(1 - Math.fround(keep))]),
   ]);
 }
 
@@ -26,6 +27,11 @@ export const trainingKernels: Kernels = {
     ];
   },
   AdamUpdate: (ops, { value, gradient, m, v, rate, epsilon }, { beta1, beta2 }: AdamAttrs) => {
+    // Untried on a card, where a pass over memory costs little. Powers of 0 leave the rate as it is.
+    if (ops.call && !ops.onCard) {
+      const settings = [scalar(0), scalar(0), rate, scalar(beta1), scalar(beta2), epsilon];
+      return ops.call(FUSED_ADAM, [value, m, v, ...settings, gradient], [value, m, v]);
+    }
     const first = blend(ops, m, gradient, beta1);
     const second = blend(ops, v, ops.one("Square", [gradient]), beta2);
     const spread = ops.one("AddV2", [ops.one("Sqrt", [second]), epsilon]);

@@ -1,0 +1,48 @@
+import * as tf from "@tensorflow/tfjs";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { activeDevice } from "../../kernel/devices/selection";
+import { expectClose, isolate } from "../support/devices";
+
+const START = Array.from({ length: 600 }, (_, index) => Math.cos(index));
+const [RATE, BETA1, BETA2, EPSILON] = [0.01, 0.8, 0.99, 1e-3];
+
+/** Adam as its paper gives it, in float64, on the sum of fourth powers. */
+function byHand(value: number, steps: number): number {
+  let [m, v] = [0, 0];
+  for (let step = 1; step <= steps; step++) {
+    const gradient = 4 * value ** 3;
+    m = BETA1 * m + (1 - BETA1) * gradient;
+    v = BETA2 * v + (1 - BETA2) * gradient ** 2;
+    value -= (RATE * m) / (1 - BETA1 ** step) / (Math.sqrt(v / (1 - BETA2 ** step)) + EPSILON);
+  }
+  return value;
+}
+
+describe.each([
+  { device: "cpu", onCard: false },
+  { device: "sim:0", onCard: false },
+  { device: "sim:0", onCard: true },
+])("Adam on $device, with a card's ops: $onCard", ({ device, onCard }) => {
+  isolate(device);
+
+  test("follows the formula for every shape, and leaves earlier copies of a weight alone", () => {
+    const { launcher } = activeDevice().open();
+    launcher.onCard = onCard;
+    onTestFinished(() => void (launcher.onCard = false));
+    const shapes = [[], [0], [7], [20, 30], [2, 3, 4, 5]];
+    const starts = shapes.map((shape) => START.slice(0, tf.util.sizeFromShape(shape)));
+    const weights = shapes.map((shape, index) => tf.variable(tf.tensor(starts[index], shape)));
+    const copies = weights.map((weight) => weight.clone());
+    const adam = tf.train.adam(RATE, BETA1, BETA2, EPSILON);
+    for (let step = 0; step < 50; step++)
+      adam.minimize(() => tf.addN(weights.map((weight) => weight.square().square().sum())));
+    starts.forEach((start, index) => {
+      expectClose(
+        weights[index].dataSync(),
+        start.map((value) => byHand(value, 50)),
+        1e-5,
+      );
+      expect(copies[index].dataSync()).toEqual(Float32Array.from(start));
+    });
+  });
+});
