@@ -64,7 +64,7 @@ async function startContenders(device: string): Promise<Contenders> {
     return started;
   };
   const onCard = device.startsWith("cuda");
-  const stock = buildStockAddon();
+  const stock = await buildStockAddon();
   const stockEnv = onCard ? env : { ...env, CUDA_VISIBLE_DEVICES: "" };
   const script = join(packageRoot, "bench", "training", "torch_worker.py");
   return {

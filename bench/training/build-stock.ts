@@ -1,29 +1,25 @@
 // Builds tfjs-node-gpu's own addon, unpatched, against the TensorFlow that devicelab uses.
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, realpathSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { findTensorFlow } from "../../kernel/engines/tensorflow/locate";
+import { unpackWheels } from "../../kernel/cli/provide/tensorflow";
+import { findTensorFlow, type FoundTensorFlow } from "../../kernel/engines/tensorflow/locate";
 import { messageOf } from "../../kernel/host/errors";
+import { writableHome } from "../../kernel/host/home";
 import { packageRoot } from "../../kernel/paths";
 import type { Missing } from "../suite";
 
 /** The folder of the built package. */
-export function buildStockAddon(): string | Missing {
+export async function buildStockAddon(): Promise<string | Missing> {
   const found = findTensorFlow();
   if ("reason" in found) return { missing: found.reason };
   const folder = join(packageRoot, ".devicelab", "bench", `stock-${found.version}`);
   const addonFolder = join(folder, "lib", "napi-v8");
   if (existsSync(join(addonFolder, "tfjs_binding.node"))) return folder;
-  const libraries = dirname(found.libraries[0]);
-  const headers = [join(libraries, "include"), join(libraries, "..", "include")].find((path) =>
-    existsSync(join(path, "tensorflow")),
-  );
-  if (process.platform !== "linux" || !headers)
-    return { missing: "it is built on Linux, against TensorFlow's headers" };
+  if (process.platform !== "linux") return { missing: "it is built only on Linux" };
   rmSync(folder, { recursive: true, force: true });
   cpSync(join(packageRoot, "node_modules", "@tensorflow", "tfjs-node-gpu"), folder, { recursive: true });
   mkdirSync(join(folder, "deps", "lib"), { recursive: true });
-  symlinkSync(headers, join(folder, "deps", "include"));
   for (const library of found.libraries) {
     const linkName = basename(library)
       .replace("_cc", "")
@@ -40,6 +36,11 @@ export function buildStockAddon(): string | Missing {
     "--napi_build_version=8",
   ];
   try {
+    symlinkSync(await provideHeaders(found, folder), join(folder, "deps", "include"));
+  } catch (error) {
+    return { missing: `TensorFlow's headers could not be downloaded (${messageOf(error).split("\n")[0]})` };
+  }
+  try {
     execFileSync(process.execPath, [gyp, "rebuild", ...settings], { cwd: folder, stdio: "pipe" });
     return folder;
   } catch (error) {
@@ -47,4 +48,20 @@ export function buildStockAddon(): string | Missing {
       missing: `its addon did not build, which takes a C++ compiler (${messageOf(error).trim().split("\n").at(-1)})`,
     };
   }
+}
+
+/** Set-up's own copy of TensorFlow has none, so they are taken from the wheel again. */
+async function provideHeaders({ libraries, version }: FoundTensorFlow, folder: string): Promise<string> {
+  const beside = ["include", "../include"].map((path) => join(dirname(libraries[0]), path));
+  const present = beside.find((path) => existsSync(join(path, "tensorflow")));
+  if (present) return present;
+  const [wheel, headers] = [join(folder, "wheel"), join(folder, "headers")];
+  await unpackWheels(
+    writableHome(),
+    [`tensorflow${process.arch === "x64" ? "-cpu" : ""}==${version}`],
+    wheel,
+  );
+  renameSync(join(wheel, "tensorflow", "include"), headers);
+  rmSync(wheel, { recursive: true });
+  return headers;
 }

@@ -62,12 +62,10 @@ async function installWheels(home: string, wheel: string, cuda: boolean): Promis
   const target = join(home, "tensorflow");
   const partial = `${target}.partial`;
   const remove = (folder: string): void => rmSync(folder, { recursive: true, force: true });
-  const anyPython = ["--python-version", WHEEL_PYTHON, "--ignore-requires-python"];
-  const flags = ["--no-deps", "--only-binary=:all:", ...anyPython, "--target", partial];
   remove(partial);
   try {
-    await pipInstall(home, [...flags, `${wheel}==${VERSION}`], true);
-    if (cuda) await pipInstall(home, [...flags, ...cudaRequirements(partial)], true);
+    await unpackWheels(home, [`${wheel}==${VERSION}`], partial);
+    if (cuda) await unpackWheels(home, cudaRequirements(partial), partial);
     if (!findUnder(partial)) throw new ExplainedError(`the ${wheel} wheel holds no libtensorflow`);
     remove(join(partial, "tensorflow", "include"));
     remove(target);
@@ -75,6 +73,12 @@ async function installWheels(home: string, wheel: string, cuda: boolean): Promis
   } finally {
     remove(partial);
   }
+}
+
+export function unpackWheels(home: string, requirements: string[], folder: string): Promise<void> {
+  const anyPython = ["--python-version", WHEEL_PYTHON, "--ignore-requires-python"];
+  const flags = ["--no-deps", "--only-binary=:all:", ...anyPython, "--target", folder];
+  return pipInstall(home, [...flags, ...requirements], true);
 }
 
 /** What the wheel's own and-cuda extra asks for. */
