@@ -1,6 +1,15 @@
 // Real venv and pip, with stand-in wheels in a folder in place of the registry.
 import { execFileSync, spawnSync } from "node:child_process";
-import { chmodSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  utimesSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { afterAll, beforeEach, describe, expect, test } from "vitest";
@@ -145,4 +154,10 @@ test("set-ups take turns, and take over the lock of a dead one", async () => {
   };
   await Promise.all([withLock(folder, work), withLock(folder, work)]);
   expect(events).toEqual(["in", "out", "in", "out"]);
+});
+
+test("a lock that a crash left empty is taken over", async () => {
+  const folder = scratchFolder({ "setup.lock": "" });
+  utimesSync(join(folder, "setup.lock"), 0, 0);
+  expect(await withLock(folder, async () => "ran")).toBe("ran");
 });

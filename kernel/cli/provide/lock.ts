@@ -1,9 +1,11 @@
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { say } from "./tools";
 
 const POLL_MS = 250;
+/** A lock that still names no owner after this long was left by a crash or a full disk. */
+const UNSIGNED_MS = 10_000;
 
 /** Runs `work` while no other set-up writes to `home`. The lock of a dead process is taken over. */
 export async function withLock<T>(home: string, work: () => Promise<T>): Promise<T> {
@@ -21,20 +23,32 @@ export async function withLock<T>(home: string, work: () => Promise<T>): Promise
 }
 
 function tryToTake(lock: string): boolean {
+  if (create(lock)) return true;
+  // One waiter at a time, or the slower would remove the lock that the faster has just taken.
+  const clearing = `${lock}.clearing`;
+  if (create(clearing)) {
+    if (isAbandoned(lock)) rmSync(lock, { force: true });
+    rmSync(clearing);
+  } else if (isAbandoned(clearing)) rmSync(clearing, { force: true });
+  return false;
+}
+
+/** False if it exists. */
+function create(file: string): boolean {
   try {
-    writeFileSync(lock, String(process.pid), { flag: "wx" });
+    writeFileSync(file, String(process.pid), { flag: "wx" });
     return true;
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
-    if (isAbandoned(lock)) rmSync(lock, { force: true });
     return false;
   }
 }
 
-function isAbandoned(lock: string): boolean {
+function isAbandoned(file: string): boolean {
   try {
-    const owner = Number(readFileSync(lock, "utf8"));
-    if (owner > 0) process.kill(owner, 0);
+    const owner = Number(readFileSync(file, "utf8"));
+    if (!(owner > 0)) return Date.now() - statSync(file).mtimeMs > UNSIGNED_MS;
+    process.kill(owner, 0);
     return false;
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === "ESRCH";

@@ -26,7 +26,8 @@ print(json.dumps({"python": sys.executable, "versions": versions}))
 `;
 
 export function pythonIn(prefix: string): string {
-  return process.platform === "win32" ? join(prefix, "Scripts", "python.exe") : join(prefix, "bin", "python");
+  if (process.platform !== "win32") return join(prefix, "bin", "python");
+  return join(prefix, existsSync(join(prefix, "conda-meta")) ? "" : "Scripts", "python.exe");
 }
 
 /** The user's own Python if it meets every requirement (as pip writes them), else a private one that does. */
