@@ -20,11 +20,15 @@ type Contenders = Record<
 /** Long enough for the last contender's idle threads to stop spinning. */
 const SETTLE_MS = 50;
 
+const ROUNDS = 15;
+/** Where there is a target. Fifteen rounds leave a ratio uncertain by a tenth on a shared machine. */
+const JUDGED_ROUNDS = 60;
+
 const WORKLOADS: [name: string, workload: Workload, judged?: boolean][] = [
   ["MLP, batch 1", { network: "mlp", batch: 1, steps: 100 }],
-  ["MLP, batch 128", { network: "mlp", batch: 128, steps: 250 }, true],
+  ["MLP, batch 128", { network: "mlp", batch: 128, steps: 100 }, true],
   ["MLP, batch 1024", { network: "mlp", batch: 1024, steps: 25 }],
-  ["CNN, batch 128", { network: "cnn", batch: 128, steps: 15 }, true],
+  ["CNN, batch 128", { network: "cnn", batch: 128, steps: 8 }, true],
   ["transformer, batch 32", { network: "transformer", batch: 32, steps: 10 }],
 ];
 
@@ -36,7 +40,8 @@ export const suite: Suite = {
     try {
       const rows: Row[] = [];
       for (const [name, workload, judged] of WORKLOADS) {
-        rows.push(...(await measure(contenders, name, workload, quick ? 3 : 15, judged && device === "cpu")));
+        const rounds = quick ? 3 : judged ? JUDGED_ROUNDS : ROUNDS;
+        rows.push(...(await measure(contenders, name, workload, rounds, judged && device === "cpu")));
       }
       const epoch = await writeEpoch(folder);
       const name = "MLP, epoch of Fashion-MNIST";

@@ -10,6 +10,7 @@ import type { FunctionProto } from "./proto";
 import type { ExecutorQueue } from "./queue";
 
 const MOST_CONSTANTS = 4096;
+const MOST_CACHED_BYTES = 256;
 
 const UNCHECKED: LaunchContext = { reserve() {}, waitForShape() {}, precision: "fp32" };
 
@@ -18,7 +19,7 @@ export class Launcher implements Ops {
   private made: Block[] = [];
   private readonly plans: Plans;
   /** Small literals that are on the device already, by their contents. */
-  private readonly constants = new Map<string, Pointer>();
+  private readonly constants = new Map<string | number, Pointer>();
   private constantsEpoch = 0;
 
   constructor(
@@ -65,7 +66,7 @@ export class Launcher implements Ops {
     const ran = this.execute(plan, handles);
     const outputs = plan.outputs.map((_, index) => (ran ? plan.op.outputs.at(index) : 0));
     if (this.queue && plan.outputs.some(({ shape }) => !shape)) this.waitForShapes(outputs);
-    return plan.outputs.map(({ dtype, shape = undefined }, index) => {
+    return plan.outputs.map(({ dtype, shape }, index) => {
       const buffer = new Block(outputs[index], shape ?? shapeOfHandle(outputs[index]));
       this.made.push(buffer);
       return { shape: buffer.shape, dtype, buffer };
@@ -131,12 +132,7 @@ export class Launcher implements Ops {
       this.made.push(block);
       return block.handle;
     }
-    // By bits, so that -0 is not taken for 0.
-    const bits =
-      values instanceof Float32Array
-        ? new Int32Array(values.buffer, values.byteOffset, values.length)
-        : values;
-    const key = `${dtype}${shape}=${bits}`;
+    const key = keyOf(values, shape, dtype);
     let handle = this.constants.get(key);
     if (handle === undefined) {
       // A card's kernels take their int32 arguments from host memory.
@@ -156,7 +152,12 @@ export class Launcher implements Ops {
   }
 }
 
-const MOST_CACHED_BYTES = 256;
+function keyOf(values: ArrayBufferView, shape: readonly number[], dtype: NativeType): string | number {
+  if (!(values instanceof Float32Array)) return `${dtype}${shape}=${values}`;
+  // By bits, so that -0 is not taken for 0. A scalar, the commonest, needs no text.
+  if (dtype === "float32" && shape.length === 0 && !Object.is(values[0], -0)) return values[0];
+  return `${dtype}${shape}=${new Int32Array(values.buffer, values.byteOffset, values.length)}`;
+}
 
 function dropViews(block: Block): void {
   if (!block.views) return;
