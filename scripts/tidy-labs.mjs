@@ -19,7 +19,9 @@ const METADATA = {
 
 /** @param {import("../kernel/cli/notebook/format").Cell} cell */
 function tidyCell({ cell_type, id, metadata: { tags }, source }) {
-  const metadata = tags?.length ? { tags } : {};
+  // A check is folded, since its code may give the answer away.
+  const folded = id?.startsWith("check-") ? { jupyter: { source_hidden: true } } : {};
+  const metadata = { ...folded, ...(tags?.length ? { tags } : {}) };
   const lines = [source]
     .flat()
     .join("")

@@ -38,6 +38,11 @@ describe.each(labs)("$name", ({ notebook, cells, key, solutions }) => {
     expect(new Set(notebook.cells.map(({ id }) => id)).size).toBe(notebook.cells.length);
   });
 
+  test("has code that fits a small screen beside the file browser", () => {
+    const shown = cells.filter(({ id }) => !id.startsWith("check-")).flatMap(({ code }) => code.split("\n"));
+    expect(shown.filter((line) => line.length > 88)).toEqual([]);
+  });
+
   test("says of each cell that fails that it is meant to", () => {
     for (const { id, code, fails } of cells) expect(code.includes("// Fails on purpose."), id).toBe(fails);
   });
