@@ -64,6 +64,7 @@ function measure(device: DeviceInfo): string[] {
   const sums = measureSums(
     Math.min(room, device.javascript || device.software ? 2 ** 23 : LARGEST_VECTOR_BYTES),
   );
+  const { launchMs, roundTripMs } = measureLaunches();
   const rows: Row[] = [
     ["arithmetic", formatSi(product.rate, "FLOP/s"), `a ${product.size} × ${product.size} matrix product`],
     ["memory", formatSi(sums.rate, "B/s"), `adding two tensors of ${formatBytes(sums.bytes)}`],
@@ -74,7 +75,8 @@ function measure(device: DeviceInfo): string[] {
     ],
     ...(device.kind === "cpu" ? [] : copyRows(Math.min(room, COPY_BYTES))),
     ...(device.kind === "cuda" ? pinnedRows(device.name) : []),
-    ...launchRows(),
+    ["launch", formatMs(launchMs), "one op on one number, among many"],
+    ["round trip", formatMs(roundTripMs), "the same op, and reading its result"],
   ];
   let outcome = `Profiles on ${device.name} now have a roofline.`;
   try {
@@ -83,6 +85,7 @@ function measure(device: DeviceInfo): string[] {
       source: "measured",
       flopsPerSecond: product.rate,
       bytesPerSecond: sums.rate,
+      launchMs,
     });
   } catch (error) {
     outcome += ` It will not outlast this kernel: ${messageOf(error)}`;
@@ -160,18 +163,14 @@ function pinnedRows(name: string): Row[] {
   );
 }
 
-function launchRows(): Row[] {
+function measureLaunches(): { launchMs: number; roundTripMs: number } {
   return tf.tidy(() => {
     const one = tf.fill([1], 1);
-    const each = (count: number, work: () => unknown): string =>
-      formatMs(bestMs(() => Array.from({ length: count }, work), 3) / count);
-    return [
-      ["launch", each(LAUNCHES, () => tf.neg(one)), "one op on one number, among many"],
-      [
-        "round trip",
-        each(LAUNCHES / 10, () => tf.neg(one).dataSync()),
-        "the same op, and reading its result",
-      ],
-    ];
+    const each = (count: number, work: () => unknown): number =>
+      bestMs(() => Array.from({ length: count }, work), 3) / count;
+    return {
+      launchMs: each(LAUNCHES, () => tf.neg(one)),
+      roundTripMs: each(LAUNCHES / 10, () => tf.neg(one).dataSync()),
+    };
   });
 }

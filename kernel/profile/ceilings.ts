@@ -26,9 +26,15 @@ function fileOf(device: string): string {
 export function findCeilings(device: string): Ceilings | undefined {
   if (known.has(device)) return known.get(device);
   try {
-    const { flopsPerSecond, bytesPerSecond } = JSON.parse(readFileSync(fileOf(device), "utf8")) as Ceilings;
-    const usable = [flopsPerSecond, bytesPerSecond].every((rate) => Number.isFinite(rate) && rate > 0);
-    return usable ? { name: device, source: "measured", flopsPerSecond, bytesPerSecond } : undefined;
+    const { flopsPerSecond, bytesPerSecond, launchMs } = JSON.parse(
+      readFileSync(fileOf(device), "utf8"),
+    ) as Ceilings;
+    const usable = [flopsPerSecond, bytesPerSecond, launchMs ?? 1].every(
+      (figure) => Number.isFinite(figure) && figure > 0,
+    );
+    return usable
+      ? { name: device, source: "measured", flopsPerSecond, bytesPerSecond, launchMs }
+      : undefined;
   } catch {
     return undefined; // Never measured, or damaged: either way `%device bench` writes it anew.
   }

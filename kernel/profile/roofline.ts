@@ -13,6 +13,7 @@ export function addRoofline(profile: Profile, card?: Card): void {
   for (const op of profile.ops) {
     if (op.bytes > 0 && (card || op.device === profile.device)) {
       op.bound = computeMs(op) > memoryMs(op) ? "compute" : "memory";
+      if (Math.max(computeMs(op), memoryMs(op)) < op.calls * (ceilings.launchMs ?? 0)) op.launchBound = true;
     }
   }
   if (!card) return;

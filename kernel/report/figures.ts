@@ -69,8 +69,8 @@ export function rooflineFigure(profile: Profile): Figure | undefined {
   const shown = ops.slice(0, 16);
   const intensities = shown.map((op) => op.flops / op.bytes);
   const corners = [Math.min(ridge, ...intensities) / 3, ridge, Math.max(ridge, ...intensities) * 3];
-  const points = (["memory", "compute"] as const).map((bound, colour): Series => {
-    const group = shown.filter((op) => op.bound === bound);
+  const points = (["memory", "compute", "launch"] as const).map((bound, colour): Series => {
+    const group = shown.filter((op) => (op.launchBound ? "launch" : op.bound) === bound);
     return {
       name: `${bound}-bound`,
       kind: "points",
@@ -83,7 +83,9 @@ export function rooflineFigure(profile: Profile): Figure | undefined {
   return {
     id: "roofline",
     title: `Roofline: ${ceilingsLabel(profile, ceilings)}`,
-    description: `Ops under ${formatNumber(ridge)} FLOPs per byte are memory-bound, and the rest compute-bound.`,
+    description:
+      `Ops under ${formatNumber(ridge)} FLOPs per byte are memory-bound, and the rest compute-bound.` +
+      (ops.some((op) => op.launchBound) ? " Those with less work than a launch takes are launch-bound." : ""),
     x: { label: "FLOPs per byte", unit: "number", log: true },
     y: { label: measured ? "achieved" : "best case, estimated", unit: "flop/s", log: true },
     series: [

@@ -36,7 +36,7 @@ export interface Profile {
   /** What a reader must know to trust the figures. */
   notes: string[];
   timeline?: Timeline;
-  /** The profiled cell's text. */
+  /** The profiled cell, and its text unless only one line was profiled. */
   listing?: { cell: number; lines: string[] };
   /** The notebook's cell ids, by execution count. */
   cellIds?: Record<string, string>;
@@ -75,7 +75,10 @@ export interface OpRow {
   bytes: number;
   /** How long the host was held. */
   launchMs?: number;
+  /** The ceiling that its FLOPs per byte put it under. */
   bound?: "compute" | "memory";
+  /** At that ceiling, a call would take less time than its launch. */
+  launchBound?: true;
 }
 
 export interface LineRow {
@@ -180,4 +183,6 @@ export interface Ceilings {
   source: "measured" | "datasheet";
   flopsPerSecond: number;
   bytesPerSecond: number;
+  /** The fixed cost of an op, where it was measured. */
+  launchMs?: number;
 }

@@ -40,7 +40,7 @@ export function opTable(profile: Profile, rows = profile.ops): Table<OpRow> {
         (flops) => formatSi(flops, ""),
       ),
       sparse("bytes", (op) => op.bytes, formatBytes),
-      { title: "bound by", kind: "text", text: (op) => op.bound ?? "" },
+      { title: "bound by", kind: "text", text: (op) => (op.launchBound ? "launches" : (op.bound ?? "")) },
     ],
     rows,
   );

@@ -78,6 +78,7 @@ const profile: z.ZodMiniType<Profile> = z.object({
       ...fields(number, "calls", "flops", "bytes"),
       ...fields(maybe, "ms", "launchMs"),
       bound: z.optional(z.enum(["compute", "memory"])),
+      launchBound: z.optional(z.literal(true)),
     }),
   ),
   lines: z.array(
@@ -118,6 +119,7 @@ const profile: z.ZodMiniType<Profile> = z.object({
       name: text,
       source: z.enum(["measured", "datasheet"]),
       ...fields(number, "flopsPerSecond", "bytesPerSecond"),
+      launchMs: maybe,
     }),
   ),
   floor: z.optional(z.object(fields(number, "ms", "opsMs", "copyMs"))),

@@ -27,6 +27,10 @@ test("%device bench measures within the memory limit, and later kernels get a ro
     Neg: "memory",
   });
   expect(data["text/html"]).toContain("Roofline: sim:0 (simulated), measured");
+  const tiny = await run("const few = tf.ones([4]);\n%profile few.neg(), square.matMul(square);");
+  expect(tiny.profile.ops.filter((op) => op.launchBound).map((op) => op.name)).toEqual(["Neg"]);
+  expect(tiny.text).toMatch(/^Neg .* launches$/m);
+  expect(tiny.data["text/html"]).toContain("launch-bound");
 
   const folder = join(cache, "devicelab", "ceilings");
   writeFileSync(join(folder, readdirSync(folder)[0]), '{"flopsPerSecond":');
