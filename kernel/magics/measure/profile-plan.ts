@@ -26,7 +26,8 @@ export function readPlan(call: MagicCall): ProfilePlan {
   };
   const [traceFile, jsonFile] = [read("trace", checkFile), read("json", checkFile)];
   if (traceFile && traceFile === jsonFile) throw new UsageError("--trace and --json need a file each.");
-  const devices = read("compare", parseDevices);
+  const listed = read("compare", parseDevices);
+  const devices = listed && [...new Set(listed)];
   const sweep = read("sweep", parseSweep);
   if (sweep) checkSwept(sweep.variable, call.code?.text ?? "");
   const card = read("card", findCard);
@@ -37,7 +38,7 @@ export function readPlan(call: MagicCall): ProfilePlan {
     ...{ traceFile, jsonFile, devices, sweep, card },
     traced: traceFile !== undefined,
     waitsForOps: call.options.ops === true,
-    priceOf: read("price", (text) => parsePrices(text, devices)),
+    priceOf: read("price", (text) => parsePrices(text, listed)),
   };
 }
 
@@ -64,7 +65,7 @@ function parseDevices(text: string): string[] {
   const names = text.split(",");
   if (names.length < 2 || names.some((name) => !name.trim()))
     refuse("compare", text, "two or more devices, such as cpu,sim");
-  return [...new Set(names.map(findDevice))];
+  return names.map(findDevice);
 }
 
 function parseSweep(text: string): Plan["sweep"] {
@@ -104,14 +105,17 @@ function parsePrices(text: string, devices: string[] | undefined): Plan["priceOf
     const price = parsePrice(text) ?? fail();
     return () => price;
   }
+  // Reversed, so that where `auto` or `gpu|cpu` turns out to be a device listed earlier, that one keeps its price.
   const prices = new Map(
-    items.map((parts, index) => {
-      const inOrder = parts.length === 1 && items.length === devices?.length;
-      const device = inOrder ? devices[index] : parts.length === 2 ? findDevice(parts[0]) : fail();
-      if (devices && !devices.includes(device))
-        throw new UsageError(`--price names ${device}, which --compare does not.`);
-      return [device, parsePrice(parts.at(-1)!) ?? fail()];
-    }),
+    items
+      .map((parts, index) => {
+        const inOrder = parts.length === 1 && items.length === devices?.length;
+        const device = inOrder ? devices[index] : parts.length === 2 ? findDevice(parts[0]) : fail();
+        if (devices && !devices.includes(device))
+          throw new UsageError(`--price names ${device}, which --compare does not.`);
+        return [device, parsePrice(parts.at(-1)!) ?? fail()] as const;
+      })
+      .reverse(),
   );
   return (device) => prices.get(device);
 }

@@ -11,7 +11,7 @@ import { type ProfilePlan, readPlan } from "./profile-plan";
 
 export async function runProfile(call: MagicCall, code: MagicCode): Promise<{ value: unknown } | undefined> {
   const plan = readPlan(call);
-  if (!plan.devices && !plan.sweep) return profileOnce(code, plan);
+  if (!plan.devices && !plan.sweep) return profileOnce(code, plan, call.cell);
   const { compare } = await import("../../profile/compare");
   const { last, failure } = await compare(code.toFunction(plan.sweep ? [plan.sweep.variable] : []), plan);
   if (last) publish(last.profile, last.run, plan);
@@ -19,9 +19,15 @@ export async function runProfile(call: MagicCall, code: MagicCode): Promise<{ va
   return undefined;
 }
 
-async function profileOnce(code: MagicCode, plan: ProfilePlan): Promise<{ value: unknown } | undefined> {
+async function profileOnce(
+  code: MagicCode,
+  plan: ProfilePlan,
+  wholeCell: boolean,
+): Promise<{ value: unknown } | undefined> {
   const run = await record(await code.compile(), plan);
   const profile = await buildProfile(run, plan);
+  // The rest of the cell was not profiled, and would read as lines that cost nothing.
+  if (!wholeCell && profile.listing) profile.listing.lines = [];
   const price = plan.priceOf?.(profile.device);
   if (price !== undefined) {
     profile.notes.push(

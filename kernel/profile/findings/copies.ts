@@ -52,12 +52,14 @@ export const transferBound: Rule = ({ profile, lines, steadyMs }) => {
   const dominant = ms > 0.3 * steadyMs || (ms > 0.15 * steadyMs && ms > (deviceMs ?? Infinity));
   if (!dominant || bytes < 1e6 || ms < 2) return [];
   const ops = deviceMs === undefined ? "" : `, against ${formatMs(deviceMs)} in ops`;
+  const remedy = totals.some((total) => total.count > 1)
+    ? "Upload data once and leave it there, and reduce results on the device before reading them."
+    : "No copy is repeated, so do more with the data while it is there, read less of it back, or stay on cpu.";
   return worst(lines, (line) => (line.copies > 0 ? line.copyMs : 0), 1).map(({ site }) =>
     finding(
       "transfer-bound",
       site,
-      `${plural(count, "copy", "copies")} of ${formatBytes(bytes)} in all took ${formatMs(ms)} (${formatShare(ms / profile.wallMs)} of the time)${ops}. ` +
-        "Upload data once and leave it there, and reduce results on the device before reading them.",
+      `${plural(count, "copy", "copies")} of ${formatBytes(bytes)} in all took ${formatMs(ms)} (${formatShare(ms / profile.wallMs)} of the time)${ops}. ${remedy}`,
     ),
   );
 };

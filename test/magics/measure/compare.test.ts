@@ -121,6 +121,14 @@ test("a device that is not there is an error before anything runs", async () => 
   expect(text).not.toContain("ran on");
 });
 
+test("prices in order hold where two of the compared names are one device", async () => {
+  const runs = await runsOf("--compare cpu,sim,sim:7|cpu --price 3600,7200,1", "tf.ones([2]);");
+  expect(runs.map(({ device, cost, wallMs }) => [device, Math.round((1000 * cost!) / wallMs!)])).toEqual([
+    ["cpu", 1],
+    ["sim:0", 2],
+  ]);
+});
+
 test("a sweep sets its variable for earlier functions too, and prices each run", async () => {
   await run("const batch = 7;\nconst upload = () => tf.tensor1d(new Float32Array(batch));");
   const runs = await runsOf("--sweep batch=100,1k --compare cpu,sim --price cpu=3600,sim=7200", "upload();");
