@@ -1,6 +1,7 @@
 // plotly writes every point's label, even on top of another. Those with no room are left to the hover.
 
 import type { Series } from "../../kernel/report/figure";
+import { roomAmong } from "../../kernel/report/label-room";
 import type { Scale } from "../../kernel/report/svg-scale";
 
 export interface PointLabels {
@@ -18,21 +19,19 @@ export function placeLabels(
   const points = all.map((series) =>
     series.labels?.map((label, at) => ({ label, x: x.place(series.x[at]), y: y.place(series.y[at]) })),
   );
-  const taken = points.flatMap((some) => some ?? []).map(({ x, y }) => ({ from: x - 0.3, to: x + 0.3, y }));
+  const take = roomAmong(
+    points.flatMap((some) => some ?? []),
+    0.3,
+    1.1,
+  );
   return points.map((some) => {
     const spots = some?.map(({ label, x, y }) => {
       const length = 0.65 * label.length;
-      const spot = [
+      const sides = [
         { label, side: "right", from: x + 0.5, to: x + 0.5 + length, y },
         { label, side: "left", from: x - 0.5 - length, to: x - 0.5, y },
-      ].find(
-        ({ from, to }) =>
-          from > 0 &&
-          to < width &&
-          taken.every((other) => Math.abs(other.y - y) > 1.1 || other.to < from || other.from > to),
-      );
-      if (spot) taken.push(spot);
-      return spot;
+      ];
+      return take(sides.filter(({ from, to }) => from > 0 && to < width));
     });
     return (
       spots && {

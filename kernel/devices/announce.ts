@@ -19,13 +19,15 @@ export function announceTransfer(
   implicit = false,
 ): void {
   if (from === to) return;
-  const direction = from === "cpu" ? "h2d" : to === "cpu" ? "d2h" : "d2d";
-  const small = direction === "h2d" && bytes <= SMALL_UPLOAD_BYTES;
-  if (!small) gaugeCopy(direction, bytes);
-  if (observers.length === 0) return;
-  const ms = elapsed(start);
-  const event: TransferEvent = { direction, from, to, bytes, site: cursor.site, start, ms, small, implicit };
-  for (const observer of observers) observer.transfer?.(event);
+  announceCopy({ from, to, bytes, site: cursor.site, start, ms: elapsed(start), implicit });
+}
+
+/** For a copy whose line and times are known afterwards. */
+export function announceCopy(copy: Omit<TransferEvent, "direction" | "small">): void {
+  const direction = copy.from === "cpu" ? "h2d" : copy.to === "cpu" ? "d2h" : "d2d";
+  const small = direction === "h2d" && copy.bytes <= SMALL_UPLOAD_BYTES;
+  if (!small) gaugeCopy(direction, copy.bytes);
+  for (const observer of observers) observer.transfer?.({ ...copy, direction, small });
 }
 
 export function announceWait(device: string, cause: WaitEvent["cause"], start: number): void {

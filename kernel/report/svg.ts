@@ -2,6 +2,7 @@
 
 import { clip, escapeHtml } from "./escape";
 import { colourOf, type Figure, formatValue, type Guide, type Series } from "./figure";
+import { roomAmong } from "./label-room";
 import { buildScale, fits, type Scale } from "./svg-scale";
 
 /** A generous mean for 12px sans-serif; nothing can measure text here. */
@@ -153,23 +154,16 @@ function drawBars(frame: Frame, series: Series, points: { x: number; y: number }
 /** Labels that would collide are left to the point's tooltip. */
 function drawPointLabels(frame: Frame): string {
   const points = frame.figure.series.flatMap((series) => (series.labels ? placePoints(frame, series) : []));
-  const taken = points.map(({ x, y }) => ({ from: x - 4, to: x + 4, y }));
+  const take = roomAmong(points, 4, 11);
   let markup = "";
   for (const { x, y, label: text = "" } of points.slice(0, 40)) {
     const width = text.length * CHARACTER_WIDTH * 0.92;
-    const spot = [0, 13]
-      .flatMap((drop) => [x + 7, x - 7 - width].map((from) => ({ from, to: from + width, y: y + drop })))
-      .find(
-        (box) =>
-          box.from > frame.left &&
-          box.to < frame.right + 10 &&
-          box.y < frame.bottom - 3 &&
-          taken.every(
-            (other) => Math.abs(other.y - box.y) > 11 || other.to < box.from || other.from > box.to,
-          ),
-      );
+    const spot = take(
+      [0, 13]
+        .flatMap((drop) => [x + 7, x - 7 - width].map((from) => ({ from, to: from + width, y: y + drop })))
+        .filter((box) => box.from > frame.left && box.to < frame.right + 10 && box.y < frame.bottom - 3),
+    );
     if (!spot) continue;
-    taken.push(spot);
     const before = spot.from < x;
     markup += label(
       text,

@@ -3,9 +3,8 @@
 
 import { costNode } from "../../engines/onnx/costs";
 import type { NodeOperand, TracedNode } from "../../engines/onnx/trace";
-import { gaugeCopy } from "../../host/gauges";
 import type { Site } from "../../host/position";
-import { announceOp, announceOpTime } from "../announce";
+import { announceCopy, announceOp, announceOpTime } from "../announce";
 import { observers, type OpEvent, SMALL_UPLOAD_BYTES } from "../observer";
 import type { Placement } from "./placement";
 
@@ -23,7 +22,7 @@ const INSERTED_COPIES: Record<string, "h2d" | "d2h" | undefined> = {
   MemcpyToHost: "d2h",
 };
 
-export function announceCopy(
+export function announceCrossing(
   direction: "h2d" | "d2h",
   device: string,
   bytes: number,
@@ -31,12 +30,8 @@ export function announceCopy(
   start: number,
   ms: number,
 ): void {
-  const small = direction === "h2d" && bytes <= SMALL_UPLOAD_BYTES;
   const [from, to] = direction === "h2d" ? ["cpu", device] : [device, "cpu"];
-  if (!small) gaugeCopy(direction, bytes);
-  for (const observer of observers) {
-    observer.transfer?.({ direction, from, to, bytes, site, start, ms, small, implicit: false });
-  }
+  announceCopy({ from, to, bytes, site, start, ms, implicit: false });
 }
 
 /** Returns how long it held the host. */
@@ -70,7 +65,7 @@ function announceNode(run: Run, node: TracedNode): number {
   const start = run.start + node.offsetMs;
   const direction = INSERTED_COPIES[node.type];
   if (direction) {
-    announceCopy(direction, run.placement.device, node.outputBytes, run.site, start, node.ms);
+    announceCrossing(direction, run.placement.device, node.outputBytes, run.site, start, node.ms);
     return node.ms;
   }
   const inputs: Record<string, NodeOperand> = Object.fromEntries(node.inputs.entries());

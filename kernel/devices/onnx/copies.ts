@@ -4,7 +4,7 @@ import type { Tensor } from "onnxruntime-node";
 import { loadOrt } from "../../engines/onnx/library";
 import type { Values } from "../../engines/onnx/session";
 import type { Site } from "../../host/position";
-import { announceCopy } from "./announce";
+import { announceCrossing } from "./announce";
 import type { Placement } from "./placement";
 
 function copyTensor({ type, data, dims }: Tensor): Tensor {
@@ -27,7 +27,7 @@ export function copyValues(
     const copy = kind === "simulated" ? copyTensor(value) : value;
     // On hardware the copy is made inside the run, where nothing times it.
     const ms = kind === "simulated" ? performance.now() - start : 0;
-    announceCopy(direction, device, value.data.byteLength, site, start, ms);
+    announceCrossing(direction, device, value.data.byteLength, site, start, ms);
     return [name, copy];
   });
   return Object.fromEntries(entries) as Values;

@@ -5,6 +5,7 @@ import { engine, internals, wrap } from "../../engines/tfjs/internals";
 import { UsageError } from "../../host/errors";
 import { note } from "../../host/output";
 import { inspectTensor } from "../../host/tensor-text";
+import { TFJS_PACKAGES } from "../../host/tfjs-packages";
 import { connectEngines } from "../device";
 import { openEngine } from "../engines";
 import { onDeviceChange } from "../index";
@@ -21,16 +22,7 @@ import { addRecovery } from "./recovery";
 import "./types";
 import { manageVariables } from "./variables";
 
-const VERSION = tf.version_core;
-const PACKAGES = [
-  "tfjs",
-  "tfjs-core",
-  "tfjs-backend-cpu",
-  "tfjs-data",
-  "tfjs-layers",
-  "tfjs-converter",
-  "tfjs-node",
-];
+const VERSIONS = TFJS_PACKAGES.map((name) => [name.replace("@tensorflow/", ""), tf.version_core]);
 
 function recordTensors(): void {
   wrap(engine, "trackTensor", (stock) => (tensor, backend) => {
@@ -94,6 +86,6 @@ export const tfjsModule: typeof tf = {
   ...{
     io: { ...tf.io, ...internals.nodeIo },
     node: internals.node,
-    version: Object.fromEntries(PACKAGES.map((name) => [name, VERSION])) as typeof tf.version,
+    version: Object.fromEntries(VERSIONS) as typeof tf.version,
   },
 };

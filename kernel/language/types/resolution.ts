@@ -4,11 +4,11 @@ import { createRequire } from "node:module";
 import { dirname, join, sep } from "node:path";
 import ts from "typescript";
 import { findPackage } from "../../host/packages";
+import { TFJS_PACKAGES } from "../../host/tfjs-packages";
 import { packageRoot } from "../../paths";
 
 /** A data file that is imported has the type `any` above this size. */
 const MAX_SOURCE_BYTES = 1_000_000;
-const TFJS = /^@tensorflow\/tfjs(-(node|node-gpu|core|layers|converter|data|backend-cpu))?$/;
 
 const require = createRequire(import.meta.url);
 const tfjsManifest = require.resolve("@tensorflow/tfjs/package.json");
@@ -27,7 +27,7 @@ export function resolveImport(
 ): Resolution {
   const resolveFrom = (file: string): Resolution => ts.resolveModuleName(name, file, options, host);
   if (name === "devicelab" || name === "tslab") return resolveBuilt(name);
-  if (TFJS.test(name) && !isKernelFile(importer)) return resolveBuilt("tfjs");
+  if (TFJS_PACKAGES.includes(name) && !isKernelFile(importer)) return resolveBuilt("tfjs");
   // A second copy of tfjs in the notebook's folder would bring a second, different Tensor.
   if (name.startsWith("@tensorflow/tfjs")) return resolveFrom(tfjsManifest);
   const onnx = name.startsWith("onnxruntime-") ? findPackage("onnxruntime-node") : undefined;

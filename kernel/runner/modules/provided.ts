@@ -5,13 +5,13 @@
 
 import Module from "node:module";
 import { dirname } from "node:path";
+import { TFJS_PACKAGES } from "../../host/tfjs-packages";
 import { bundlePath } from "../../paths";
 
 const tfjs = (): unknown => (require("../../devices/tfjs") as typeof import("../../devices/tfjs")).tfjsModule;
-const TFJS_SUFFIXES = ["", "-node", "-node-gpu", "-core", "-layers", "-converter", "-data", "-backend-cpu"];
 
 export const providedModules: ReadonlyMap<string, () => unknown> = new Map([
-  ...TFJS_SUFFIXES.map((suffix) => [`@tensorflow/tfjs${suffix}`, tfjs] as const),
+  ...TFJS_PACKAGES.map((name) => [name, tfjs] as const),
   [
     "onnxruntime-node",
     () => (require("../../devices/onnx") as typeof import("../../devices/onnx")).ortModule(),
