@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { sourceOf } from "../../kernel/cli/notebook/format";
 import { packageRoot } from "../../kernel/paths";
+import { useLanguage } from "../language/support";
 import { COURSE, labs } from "./course";
 
 test("the labs are numbered from 01, and saved without outputs", () => {
@@ -16,6 +17,7 @@ test("the labs are numbered from 01, and saved without outputs", () => {
 });
 
 describe.each(labs)("$name", ({ notebook, cells, key, solutions }) => {
+  const { errors } = useLanguage();
   const prose = notebook.cells
     .filter((cell) => cell.cell_type === "markdown")
     .map(sourceOf)
@@ -36,6 +38,11 @@ describe.each(labs)("$name", ({ notebook, cells, key, solutions }) => {
     expect([ids("exercise-"), ids("check-")]).toEqual([[...solutions.keys()], [...solutions.keys()]]);
     for (const code of solutions.values()) expect(cells.some((cell) => cell.code.includes(code))).toBe(false);
     expect(new Set(notebook.cells.map(({ id }) => id)).size).toBe(notebook.cells.length);
+  });
+
+  test("has no type errors, solved or not", async () => {
+    const sources = cells.flatMap(({ id, code }) => [code, solutions.get(id) ?? []].flat());
+    expect(await errors(...sources)).toBe("");
   });
 
   test("has code that fits a small screen beside the file browser", () => {
