@@ -16,9 +16,11 @@ export interface Directive {
   restStart: number;
 }
 
-const CANDIDATE = /^((?:[^\S\r\n]|\u200b)*)(?:(%%?)([\p{ID_Continue}$]*)|!)(.*)/gmu;
+const CANDIDATE = /^(?:[^\S\r\n]|\u200b)*(?:(%%?)([\p{ID_Continue}$]*)|!)(.*)/gmu;
 const NAME = /^[\p{ID_Start}$_][\p{ID_Continue}$]*/u;
-const HOISTED = String.raw`\b(function[\s*]+|var\s+|import\b[^;"']*)`;
+const HOISTED = String.raw`\b(function[\s*]+|var\s+)`;
+/** A clause ends in `from` and holds no directive, unlike the lines after "// import the data". */
+const [IMPORT_START, IMPORT_END] = [String.raw`\bimport\b[^;"'!%]*`, String.raw`[^;"'!%]*\bfrom\s*["']`];
 const DECLARED = String.raw`\b(const|let|class|enum)\b[^;\n]*`;
 const OPERAND_WORDS = /^(true|false|null|this|await|typeof|void|delete|new|function|class|async|import)$/;
 
@@ -26,12 +28,14 @@ const OPERAND_WORDS = /^(true|false|null|this|await|typeof|void|delete|new|funct
 export function splitCell(source: string, isName: (word: string) => boolean): Directive[] {
   const directives: Directive[] = [];
   const declared = new Set<string>();
+  const isHoisted = (word: string): boolean =>
+    mentions(source, HOISTED, word) || mentions(source, IMPORT_START, word, IMPORT_END);
   const inScope = (word: string): boolean =>
-    declared.has(word) || OPERAND_WORDS.test(word) || isName(word) || mentions(source, HOISTED, word);
+    declared.has(word) || OPERAND_WORDS.test(word) || isName(word) || isHoisted(word);
   let codeStart = 0;
 
   for (const match of source.matchAll(CANDIDATE)) {
-    const [text, , percent, name = "", rest] = match;
+    const [text, percent, name = "", rest] = match;
     const [start, end] = [match.index, match.index + text.length];
     const before = source.slice(codeStart, start);
     const follows = !isBlank(before);

@@ -90,6 +90,10 @@ test.each([
   ["const n = 1\n%memory?", ["line memory?"]],
   ["const memory = 1\n%memory", []],
   ["const { ls } = {};\n!ls", []],
+  ["// import the data\n!wget data.zip", ["shell wget data.zip"]],
+  ["// import it with wget\n!wget x\nimport y from 'y'", ["shell wget x"]],
+  ["// import the model\nconst n = 1\n%memory", ["line memory"]],
+  ["!ready\nimport {\n  a,\n  ready,\n} from './state'", []],
   [
     "!./run.sh\n!/usr/bin/env\n!nvidia-smi -L",
     ["shell ./run.sh", "shell /usr/bin/env", "shell nvidia-smi -L"],
