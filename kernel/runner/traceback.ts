@@ -21,7 +21,8 @@ interface Frame {
 const MOST_CAUSES = 4;
 const MOST_CHARACTERS = 20_000;
 const MOST_SOURCE_CHARACTERS = 200;
-const FRAME = /^\s+at (?:async )?(?:(.+?) \()?(.+?):(\d+):\d+\)?$/;
+/** Only a frame that ends in a bracket has a name. In any other, " (" is part of the path. */
+const FRAME = /^\s+at (?:async )?(?:(.+?) \((?=.*\)$))?(.+?):(\d+):\d+\)?$/;
 
 const red = (text: string): string => `\x1b[31m${text}\x1b[39m`;
 const cyan = (text: string): string => `\x1b[36m${text}\x1b[39m`;

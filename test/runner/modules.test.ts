@@ -109,6 +109,11 @@ test("a fault in a file names that file's line, and a mended file loads", async 
   expect(await textOf('import "./bad"')).toBe("mended");
 });
 
+test("a fault in a folder with brackets in its name keeps its line", async () => {
+  write({ "labs (1)/bad.ts": "\nthrow new Error('at load');" });
+  expect(await textOf('import "./labs (1)/bad"')).toContain(`at ${join("labs (1)", "bad.ts")}:2\n`);
+});
+
 test("packages and files get the cell's own tfjs and devicelab", async () => {
   const both =
     'import { add } from "@tensorflow/tfjs-core"; import { display } from "devicelab"; export default [add, display]';
