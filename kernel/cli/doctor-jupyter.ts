@@ -3,11 +3,12 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { broken, type Finding } from "../devices/doctor/link";
 import { messageOf } from "../host/errors";
-import { packageRoot } from "../paths";
 import { installedFolders } from "./kernelspec";
 import { findJupyterLab } from "./provide/jupyter";
+import { IGNORE_WORKING_FOLDER } from "./provide/python";
 
-const LIST_DATA_FOLDERS = "import json, jupyter_core.paths as p; print(json.dumps(p.jupyter_path()))";
+const LIST_DATA_FOLDERS = `${IGNORE_WORKING_FOLDER}
+import json, jupyter_core.paths as p; print(json.dumps(p.jupyter_path()))`;
 
 /** A kernelspec holds absolute paths, so it breaks when Node is upgraded or the package is moved. */
 function checkKernelspec(file: string): Finding | undefined {
@@ -31,8 +32,7 @@ export function checkJupyter(): Finding {
     const remedy = "`npx devicelab lab` installs one. `devicelab run` needs none.";
     return { state: "absent", found: "no JupyterLab 4.4 or later was found", remedy };
   }
-  // Not in the working folder, where a student's json.py would be imported.
-  const listed = execFileSync(lab.python, ["-c", LIST_DATA_FOLDERS], { cwd: packageRoot, encoding: "utf8" });
+  const listed = execFileSync(lab.python, ["-c", LIST_DATA_FOLDERS], { encoding: "utf8" });
   const places = (JSON.parse(listed) as string[]).map(installedFolders);
   const kernelspec = places.map(({ kernel }) => join(kernel, "kernel.json")).find(existsSync);
   const found = `JupyterLab ${lab.version} in ${lab.python}`;

@@ -8,7 +8,10 @@ import { writableHome } from "../host/home";
 import { copyExtension, writeKernelspec } from "./kernelspec";
 import { provideJupyterLab } from "./provide/jupyter";
 import { provideOnnx } from "./provide/onnx";
+import { IGNORE_WORKING_FOLDER } from "./provide/python";
 import { provideTensorFlow } from "./provide/tensorflow";
+
+const START_LAB = `${IGNORE_WORKING_FOLDER}; from jupyterlab.labapp import main; sys.exit(main())`;
 
 /** `args` is a folder or notebook, if any, then JupyterLab's own options. Resolves to its exit status. */
 export async function lab(args: string[]): Promise<number> {
@@ -20,7 +23,7 @@ export async function lab(args: string[]): Promise<number> {
   writeKernelspec(dataFolder);
   copyExtension(dataFolder);
   const JUPYTER_PATH = [dataFolder, process.env.JUPYTER_PATH].filter(Boolean).join(delimiter);
-  const server = spawn(python, ["-m", "jupyterlab", ...jupyterArgs], {
+  const server = spawn(python, ["-c", START_LAB, ...jupyterArgs], {
     env: { ...process.env, JUPYTER_PATH },
     stdio: "inherit",
   });

@@ -33,7 +33,9 @@ test("a folder that does not exist is an error with the remedy", () => {
 });
 
 test("serves the kernel, the extension and the first lab, and stops with its parent", async () => {
-  const [course, home] = [scratchFolder({ "01-first.ipynb": "{}" }), scratchFolder()];
+  // A student's files, named like modules of Python's own.
+  const course = scratchFolder({ "01-first.ipynb": "{}", "json.py": "1 / 0", "random.py": "1 / 0" });
+  const home = scratchFolder();
   const env = {
     PATH: dirname(testPython()) + delimiter + process.env.PATH,
     DEVICELAB_HOME: home,
@@ -44,6 +46,7 @@ test("serves the kernel, the extension and the first lab, and stops with its par
   };
   const { child, printed, finished } = startCli(["lab", course, "--no-browser", "--ip", "127.0.0.1"], {
     env,
+    cwd: course,
   });
   onTestFinished(() => void child.kill());
   await vi.waitFor(() => expect(printed.stderr).toContain("is running at"), { timeout: 100_000 });

@@ -11,10 +11,13 @@ export interface PythonEnvironment {
   versions: Record<string, string>;
 }
 
+/** Starts a script, so that a student's random.py in the working folder cannot replace Python's own. */
+export const IGNORE_WORKING_FOLDER = "import sys; sys.path = [folder for folder in sys.path if folder]";
+
 // Reads metadata only, as importing JupyterLab takes a second. `packaging` comes with it.
 const PROBE = `
-import json, sys
-sys.path = [folder for folder in sys.path if folder]
+${IGNORE_WORKING_FOLDER}
+import json
 from importlib.metadata import version
 from packaging.requirements import Requirement
 versions = {}
