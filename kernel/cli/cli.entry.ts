@@ -1,9 +1,8 @@
 // The `devicelab` command. Each subcommand loads only when it is called.
 import { Command, Option } from "commander";
+import { description, version } from "../../package.json";
 import { ExplainedError } from "../host/errors";
-import { readManifest } from "./manifest";
 
-const { version, description } = readManifest();
 const program = new Command("devicelab").description(description).version(version).enablePositionalOptions();
 
 program

@@ -2,26 +2,26 @@
 // every Linux machine, card or not, and from outside the npm registry.
 import { existsSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { peerDependencies } from "../../../package.json";
+import { ORT_PACKAGE } from "../../engines/onnx/library";
 import { findPackage } from "../../host/packages";
-import { readManifest } from "../manifest";
 import { wantsCuda } from "./card";
 import { provideOptional, type ProvideOptions } from "./optional";
 import { runTool } from "./tools";
 
-const NAME = "onnxruntime-node";
 const CUDA_PROVIDER = "bin/napi-v6/linux/x64/libonnxruntime_providers_cuda.so";
 
 export async function provideOnnx(options: ProvideOptions = {}): Promise<void> {
   await provideOptional(
     {
       name: "ONNX Runtime",
-      otherwise: `Cells cannot import ${NAME}.`,
-      isMissing: () => !findPackage(NAME),
+      otherwise: `Cells cannot import ${ORT_PACKAGE}.`,
+      isMissing: () => !findPackage(ORT_PACKAGE),
       install: installPackage,
     },
     options,
   );
-  const folder = findPackage(NAME);
+  const folder = findPackage(ORT_PACKAGE);
   if (!folder || !wantsCuda(options)) return;
   await provideOptional(
     {
@@ -42,7 +42,7 @@ async function installPackage(home: string): Promise<void> {
   const partial = `${target}.partial`;
   const flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-global", "--prefix", partial];
   rmSync(partial, { recursive: true, force: true });
-  await runNpm(["install", ...flags, `${NAME}@${readManifest().peerDependencies[NAME]}`]);
+  await runNpm(["install", ...flags, `${ORT_PACKAGE}@${peerDependencies[ORT_PACKAGE]}`]);
   rmSync(target, { recursive: true, force: true });
   renameSync(partial, target);
 }

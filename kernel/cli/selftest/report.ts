@@ -1,8 +1,8 @@
 // The self-test's text, for the screen and for the file. It names no user and no host.
 import { cpus, release, totalmem, type } from "node:os";
+import { version } from "../../../package.json";
 import { findTensorFlow } from "../../engines/tensorflow/locate";
 import { formatBytes } from "../../report/units";
-import { readManifest } from "../manifest";
 import { CATALOGUE } from "./catalogue";
 import type { Outcome } from "./outcome";
 
@@ -21,7 +21,7 @@ export function describeMachine(): string[] {
       : `${found.version ?? "unknown version"}${found.cudaBuild ? ", for CUDA" : ""}`;
   const settings = Object.entries(process.env).filter(([name]) => SETTINGS.test(name));
   return [
-    `devicelab ${readManifest().version} self-test, ${new Date().toISOString().slice(0, 16).replace("T", " ")} UTC`,
+    `devicelab ${version} self-test, ${new Date().toISOString().slice(0, 16).replace("T", " ")} UTC`,
     `${type()} ${release()} ${process.arch}, Node ${process.version}`,
     `${cpus()[0]?.model.trim() ?? "unknown processor"}, ${cpus().length} threads, ${formatBytes(totalmem())}`,
     `TensorFlow: ${library}`,
