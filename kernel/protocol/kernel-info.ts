@@ -1,4 +1,4 @@
-import { version } from "../../package.json";
+import { dependencies, version } from "../../package.json";
 import { PROTOCOL_VERSION, type Content } from "./wire";
 
 export const kernelInfo: Content = {
@@ -8,13 +8,15 @@ export const kernelInfo: Content = {
   implementation_version: version,
   language_info: {
     name: "typescript",
-    version: "5.0",
+    version: dependencies.typescript,
     mimetype: "text/typescript",
     file_extension: ".ts",
     pygments_lexer: "typescript",
     codemirror_mode: "typescript",
   },
   banner: `devicelab ${version}: TypeScript on Node ${process.versions.node}. %device lists devices, %lsmagic the rest.`,
-  help_links: [{ text: "TensorFlow.js API", url: "https://js.tensorflow.org/api/4.22.0/" }],
+  help_links: [
+    { text: "TensorFlow.js API", url: `https://js.tensorflow.org/api/${dependencies["@tensorflow/tfjs"]}/` },
+  ],
   debugger: false,
 };

@@ -1,3 +1,4 @@
+import ts from "typescript";
 import { expect, test } from "vitest";
 import { Dealer, Request } from "zeromq";
 import { addressOf } from "../../kernel/protocol/connection";
@@ -100,7 +101,10 @@ test("heartbeat, control and shell answer while a cell is busy, and it still loo
   heart.close();
   expect((await kernel.request("usage_request")).kernel_memory).toBeGreaterThan(50e6);
   expect((await kernel.request("is_complete_request", { code: "if (a) {" })).indent).toBe("  ");
-  expect((await kernel.request("kernel_info_request")).language_info.name).toBe("typescript");
+  expect((await kernel.request("kernel_info_request")).language_info).toMatchObject({
+    name: "typescript",
+    version: ts.version,
+  });
   await expect.poll(() => kernel.messages.at(-1).content.execution_state).toBe("busy");
   await kernel.interrupt();
   expect((await running).ename).toBe("Interrupted");
