@@ -6,8 +6,9 @@ import { UsageError } from "../host/errors";
 import { packageRoot } from "../paths";
 import { copyExtension, installedFolders, writeKernelspec } from "./kernelspec";
 import { provideOnnx } from "./provide/onnx";
+import { findActivePython } from "./provide/python";
 import { provideTensorFlow } from "./provide/tensorflow";
-import { findProgram, say } from "./provide/tools";
+import { say } from "./provide/tools";
 
 /** With none of these, the user's own data folder. */
 export interface InstallOptions {
@@ -44,7 +45,7 @@ function dataFolder({ prefix, sysPrefix }: InstallOptions): string {
 }
 
 function activePrefix(): string {
-  const python = findProgram("python3") ?? findProgram("python");
+  const python = findActivePython();
   const asked = python && spawnSync(python, ["-c", "import sys; print(sys.prefix)"], { encoding: "utf8" });
   if (asked && asked.status === 0) return asked.stdout.trim();
   throw new UsageError("--sys-prefix needs a Python on PATH. Activate its environment, or use --prefix DIR.");

@@ -16,8 +16,8 @@ export function homes(env: NodeJS.ProcessEnv = process.env): string[] {
 }
 
 /** The home that set-up writes to: inside the package, unless that is read-only. */
-export function writableHome(env: NodeJS.ProcessEnv = process.env): string {
-  const [preferred, fallback = preferred] = homes(env);
+export function writableHome(): string {
+  const [preferred, fallback = preferred] = homes();
   try {
     accessSync(existsSync(preferred) ? preferred : packageRoot, constants.W_OK);
     return preferred;
@@ -27,6 +27,6 @@ export function writableHome(env: NodeJS.ProcessEnv = process.env): string {
 }
 
 /** Whether DEVICELAB_OFFLINE forbids downloads. */
-export function isOffline(env: NodeJS.ProcessEnv = process.env): boolean {
-  return !/^(|0|false|no|off)$/i.test(env.DEVICELAB_OFFLINE ?? "");
+export function isOffline(): boolean {
+  return !/^(|0|false|no|off)$/i.test(process.env.DEVICELAB_OFFLINE ?? "");
 }

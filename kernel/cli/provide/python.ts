@@ -33,9 +33,13 @@ export function pythonIn(prefix: string): string {
   return join(prefix, existsSync(join(prefix, "conda-meta")) ? "" : "Scripts", "python.exe");
 }
 
+export function findActivePython(): string | undefined {
+  return findProgram("python3") ?? findProgram("python");
+}
+
 /** The user's own Python if it meets every requirement (as pip writes them), else a private one that does. */
 export function findPython(requirements: string[]): PythonEnvironment | undefined {
-  const own = [findProgram("python3") ?? findProgram("python"), interpreterOf(findProgram("jupyter-lab"))];
+  const own = [findActivePython(), interpreterOf(findProgram("jupyter-lab"))];
   const provided = homes().flatMap((home) => ["python", "conda"].map((name) => pythonIn(join(home, name))));
   for (const python of new Set([...own, ...provided])) {
     if (!python || !existsSync(python)) continue;

@@ -11,8 +11,8 @@ export function say(text: string): void {
   console.error(text);
 }
 
-export function findProgram(name: string, env: NodeJS.ProcessEnv = process.env): string | undefined {
-  const folders = (env.PATH ?? "").split(delimiter).filter(Boolean);
+export function findProgram(name: string): string | undefined {
+  const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
   const file = process.platform === "win32" ? `${name}.exe` : name;
   return folders.map((folder) => join(folder, file)).find(isProgram);
 }
