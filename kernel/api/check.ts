@@ -1,5 +1,5 @@
 // Exercises that mark themselves. An unsolved one is reported and does not fail, so Run All goes on.
-import { inspect, isDeepStrictEqual } from "node:util";
+import { inspect, isDeepStrictEqual, types } from "node:util";
 import { synchronize } from "../devices";
 import { UsageError } from "../host/errors";
 import { checkInterrupt, InterruptError } from "../host/interrupt";
@@ -51,11 +51,9 @@ export async function check(title: string, test: (goals: Goals) => unknown): Pro
 function goalsFor(marks: Mark[]): Goals {
   const judge = (met: boolean, what: string, actual: unknown, unmet: string, hint?: string): void =>
     void marks.push({ met, text: `${what}: ${describe(actual)}${met ? "" : unmet}`, hint });
-  // Object.is, and so a deep comparison, tells 0 from -0.
-  const same = (a: unknown, b: unknown): boolean => a === b || isDeepStrictEqual(a, b);
   return {
     equal: (what, actual, wanted, hint) =>
-      judge(same(actual, wanted), what, actual, `, and the goal is ${describe(wanted)}`, hint),
+      judge(isSame(actual, wanted), what, actual, `, and the goal is ${describe(wanted)}`, hint),
     atMost: (what, actual, most, hint) =>
       judge(
         typeof actual === "number" && actual <= most,
@@ -68,20 +66,37 @@ function goalsFor(marks: Mark[]): Goals {
       judge(isClose(actual, wanted), what, actual, `, and the goal is ${describe(wanted)}`, hint),
     answer(what, given, right, hint) {
       if (given == null || Number.isNaN(given)) marks.push({ met: false, text: `${what}: no answer yet` });
-      else judge(same(given, right), what, given, " is not right", hint);
+      else judge(isSame(given, right), what, given, " is not right", hint);
     },
   };
 }
 
+/** `data()` gives a typed array, and a goal is usually written as a plain one. */
+function untyped(value: unknown): unknown {
+  return types.isTypedArray(value) ? [...value] : value;
+}
+
+function isSame(actual: unknown, wanted: unknown): boolean {
+  // Any two promises are deeply equal.
+  if (wanted instanceof Promise) throw new UsageError("The wanted value is a promise. Put await before it.");
+  // A deep comparison tells 0 from -0.
+  return actual === wanted || isDeepStrictEqual(untyped(actual), untyped(wanted));
+}
+
+function findNumbers(value: unknown): number[] | undefined {
+  const list = typeof value === "number" ? [value] : untyped(value);
+  return Array.isArray(list) && list.every((item) => typeof item === "number") ? list : undefined;
+}
+
 function isClose(actual: Numbers, wanted: Numbers): boolean {
-  const [got, want] = [actual, wanted].map((value) =>
-    typeof value === "number" ? [value] : Array.from(value ?? []),
-  );
+  const [got, want] = [findNumbers(actual), findNumbers(wanted)];
+  if (!want) {
+    throw new UsageError("goals.close wants a number or a flat list of them. For a tensor: await x.data()");
+  }
   const allowed =
     TOLERANCE * want.reduce((most, value) => Math.max(most, Number.isFinite(value) ? Math.abs(value) : 0), 0);
   return (
-    got.length === want.length &&
-    got.every((value) => typeof value === "number") &&
+    got?.length === want.length &&
     want.every((value, i) => got[i] === value || Math.abs(got[i] - value) <= allowed)
   );
 }
@@ -89,8 +104,8 @@ function isClose(actual: Numbers, wanted: Numbers): boolean {
 function describe(value: unknown): string {
   const round = (item: unknown): unknown =>
     typeof item === "number" && !Number.isInteger(item) ? Number(item.toPrecision(6)) : item;
-  const isList = Array.isArray(value) || value instanceof Float32Array || value instanceof Int32Array;
-  const plain = isList ? Array.from(value as ArrayLike<unknown>, round) : round(value);
+  const list = untyped(value);
+  const plain = Array.isArray(list) ? list.map(round) : round(value);
   return inspect(plain, { maxArrayLength: 4, maxStringLength: 200, breakLength: Infinity, compact: true });
 }
 

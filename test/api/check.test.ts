@@ -13,6 +13,8 @@ const run = (body: string, options = {}) =>
 
 test.for([
   ['equal("n", [1, 2], [1, 2], "no hint")', "solved\n✓ n: [ 1, 2 ]"],
+  ['equal("n", await tf.tensor1d([1, 2]).data(), [1, 2])', "solved\n✓ n: [ 1, 2 ]"],
+  ['equal("n", Int32Array.of(1, 3), [1, 2])', "not solved yet\n✗ n: [ 1, 3 ], and the goal is [ 1, 2 ]"],
   ['equal("n", -0, 0)', "solved\n✓ n: -0"],
   ['equal("n", "2", 2, "Count.")', "not solved yet\n✗ n: '2', and the goal is 2\n  Hint: Count."],
   ['atMost("n", 3, 3)', "solved\n✓ n: 3"],
@@ -31,6 +33,17 @@ test.for([
   const { status, outputs } = await run(`goals.${goal}`);
   expect([status, ...outputs.map(({ type }) => type)]).toEqual(["ok", "display_data"]);
   expect(outputs[0].data["text/plain"]).toBe(`Task: ${shown}`);
+});
+
+test.for([
+  ['close("n", tf.zeros([2]), tf.ones([2]))', "await x.data()"],
+  ['close("n", tf.zeros([2]).data(), tf.ones([2]).data())', "await x.data()"],
+  ['close("n", undefined, undefined)', "a number or a flat list"],
+  ['equal("n", tf.zeros([2]).data(), tf.ones([2]).data())', "Put await before it"],
+])("goals.%s, which has nothing to compare, is not met", async ([goal, remedy]) => {
+  const { text } = await run(`goals.${goal}`);
+  expect(text).toContain("not solved yet\n✗ it stopped with UsageError");
+  expect(text).toContain(remedy);
 });
 
 test("an error, also a late one that nothing read, leaves the exercise unsolved and the cell passing", async () => {
