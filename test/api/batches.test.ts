@@ -80,6 +80,21 @@ describe("batches", () => {
     ]);
   });
 
+  test("keeps what it prefetched inside a tidy that asked for a batch", () => {
+    const pass = batches(host(), { batchSize: 4, prefetch: 1 })[Symbol.iterator]();
+    const step = () => tf.tidy(() => pass.next().value.y.sum().arraySync());
+    expect([step(), step(), step(), pass.next().done, memoryAllocated()]).toEqual([6, 22, 17, true, 0]);
+  });
+
+  test("refuses a second pass over a generator, and not over a source that can start again", async () => {
+    async function* source() {
+      yield host();
+    }
+    const [once, again] = [batches(source()), batches({ [Symbol.asyncIterator]: source })];
+    for (const loader of [once, again, again]) expect(await collect(loader, "for await")).toHaveLength(1);
+    await expect(collect(once, "for await")).rejects.toThrow("used up");
+  });
+
   test("runs a generator ahead while the loop awaits, and passes its error on in order", async () => {
     const log = [];
     async function* source() {

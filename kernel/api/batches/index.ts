@@ -32,6 +32,9 @@ export interface Batches<Item> extends Iterable<Item>, AsyncIterable<Item> {
 
 type Stream<Data> = AsyncIterable<Data> | Generator<Data>;
 
+/** Generators that a pass has read. Leaving a loop early closes one too. */
+const begun = new WeakSet<object>();
+
 const MOST_PREFETCH = 64;
 const OPTIONS = ["batchSize", "shuffle", "device", "prefetch"];
 
@@ -60,6 +63,12 @@ export function batches(
     }
     const stream = data;
     async function* makers(device: Device): AsyncGenerator<Maker> {
+      if (begun.has(stream)) {
+        throw new UsageError(
+          "This generator is used up, so this pass would be empty. Call its function again in each epoch: batches(generate()).",
+        );
+      }
+      if ("next" in stream) begun.add(stream);
       for await (const item of stream) yield committing(() => new Table(item).take(device));
     }
     return {

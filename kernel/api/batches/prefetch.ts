@@ -80,7 +80,10 @@ function atSite<T>(site: Site, work: () => T): T {
 }
 
 function make(maker: Maker, site: Site): object {
-  return atSite(site, () => tf.tidy(maker as () => tf.TensorContainer) as object);
+  const batch = atSite(site, () => tf.tidy(maker as () => tf.TensorContainer) as object);
+  // It must outlive a `tidy` in which an earlier batch was asked for.
+  Object.values(batch).forEach(tf.keep);
+  return batch;
 }
 
 /** The copies that were made meanwhile have been counted as copies. */
