@@ -38,16 +38,23 @@ function describeLaunch({ launchMs, totalMs }: Timing, each = ""): string {
   return [times, ...deviceNotes([device])].join("\n");
 }
 
-export async function timeOnce(code: () => Promise<void>): Promise<string> {
+export async function timeOnce(
+  code: () => Promise<{ value: unknown }>,
+): Promise<{ value: unknown; text: string }> {
   const before = process.cpuUsage();
-  const timing = await clock(code);
+  let value: unknown;
+  const timing = await clock(async () => void ({ value } = await code()));
   const { user, system } = process.cpuUsage(before);
   const cpu = [user, system, user + system].map((microseconds) => formatMs(microseconds / 1e3));
-  return [
+  const lines = [
     `CPU times: user ${cpu[0]}, sys: ${cpu[1]}, total: ${cpu[2]}`,
     `Wall time: ${formatMs(timing.totalMs)}`,
     describeLaunch(timing),
-  ].join("\n");
+  ];
+  if (value instanceof Promise) {
+    lines.push("The last value is a promise, and its work is not in these times. Put await before it.");
+  }
+  return { value, text: lines.join("\n") };
 }
 
 /** Without `loops`, takes the first of 1, 2, 5, 10... that makes a run long enough. */

@@ -14,10 +14,9 @@ export const timeMagic: Magic = {
   async run(call) {
     const code = requireCode(call, "time");
     const { timeOnce } = await import("../../profile/timing");
-    const run = await code.compile();
-    let result;
-    show({ "text/plain": await timeOnce(async () => void (result = await run())) });
-    return result;
+    const { value, text } = await timeOnce(await code.compile());
+    show({ "text/plain": text });
+    return { value };
   },
 };
 

@@ -15,6 +15,12 @@ test("%time keeps declarations and the last value", async () => {
   expect(text).toMatch(/^CPU times: user .*\nWall time: /);
 });
 
+test("%time says when it has timed only the making of a promise", async () => {
+  const work = "new Promise((done) => setTimeout(done, 5))";
+  expect((await run(`%time ${work}`)).text).toContain("not in these times. Put await before it.");
+  expect((await run(`%time await ${work}`)).text).not.toContain("promise");
+});
+
 test.each(["%time", "%timeit -n 1 -r 3"])(
   "%s waits for the device, and shows the launch apart",
   async (magic) => {
