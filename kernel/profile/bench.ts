@@ -10,10 +10,11 @@ import {
   type DeviceInfo,
   modes,
   resolveDevice,
-  setModes,
   withDevice,
 } from "../devices";
 import { measureCopies } from "../devices/nvidia";
+import { resolve } from "../devices/resolve";
+import { setCellModes } from "../devices/settings";
 import { messageOf, UsageError } from "../host/errors";
 import { show } from "../host/output";
 import { deviceLabel, DIRECTION_NAMES } from "../report/labels";
@@ -39,11 +40,11 @@ export async function showBench(spec?: string): Promise<void> {
   const traits = traitsOf(device.name);
   const { sync, nan, waits } = modes;
   let lines;
-  setModes({ sync: false, nan: false, waits: "allow" });
+  setCellModes({ sync: false, nan: false, waits: "allow" });
   try {
     lines = withDevice(device.name, () => measure(device));
   } finally {
-    setModes({ sync, nan, waits });
+    setCellModes({ sync, nan, waits });
   }
   show({
     "text/plain": [`${deviceLabel(device.name, traits)}, measured`, ...lines, ...deviceNotes([traits])].join(
@@ -65,8 +66,14 @@ function measure(device: DeviceInfo): string[] {
     Math.min(room, device.javascript || device.software ? 2 ** 23 : LARGEST_VECTOR_BYTES),
   );
   const { launchMs, roundTripMs } = measureLaunches();
+  const { precision, index } = resolve(device.name).device;
+  const inPrecision = precision === "fp32" ? "" : ` in ${precision}`;
   const rows: Row[] = [
-    ["arithmetic", formatSi(product.rate, "FLOP/s"), `a ${product.size} × ${product.size} matrix product`],
+    [
+      "arithmetic",
+      formatSi(product.rate, "FLOP/s"),
+      `a ${product.size} × ${product.size} matrix product${inPrecision}`,
+    ],
     ["memory", formatSi(sums.rate, "B/s"), `adding two tensors of ${formatBytes(sums.bytes)}`],
     [
       "ridge",
@@ -74,11 +81,11 @@ function measure(device: DeviceInfo): string[] {
       "an op with fewer FLOPs per byte is memory-bound",
     ],
     ...(device.kind === "cpu" ? [] : copyRows(Math.min(room, COPY_BYTES))),
-    ...(device.kind === "cuda" ? pinnedRows(device.name) : []),
+    ...(device.kind === "cuda" ? pinnedRows(index) : []),
     ["launch", formatMs(launchMs), "one op on one number, among many"],
     ["round trip", formatMs(roundTripMs), "the same op, and reading its result"],
   ];
-  let outcome = `Profiles on ${device.name} now have a roofline.`;
+  let outcome = `Profiles on ${device.name}${inPrecision} now have a roofline.`;
   try {
     saveCeilings({
       name: device.name,
@@ -151,8 +158,8 @@ function copyRows(bytes: number): Row[] {
   });
 }
 
-function pinnedRows(name: string): Row[] {
-  const copies = measureCopies(Number(name.split(":")[1]));
+function pinnedRows(card: number): Row[] {
+  const copies = measureCopies(card);
   const method = `${formatBytes(copies.bytes)} through the CUDA driver`;
   return (["h2d", "d2h"] as const).flatMap((direction) =>
     (["pageable", "pinned"] as const).map((kind): Row => [

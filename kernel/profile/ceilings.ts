@@ -5,9 +5,11 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
 import { dirname, join } from "node:path";
 import { describeDevice } from "../devices";
+import { resolve } from "../devices/resolve";
 import { userCache } from "../host/home";
 import type { Ceilings } from "../report/profile";
 
+/** By file. */
 const known = new Map<string, Ceilings>();
 let processor: string | undefined;
 
@@ -16,19 +18,16 @@ function fileOf(device: string): string {
   const { kind, description, uuid, javascript } = describeDevice(device);
   processor ??= `${cpus()[0]?.model} × ${availableParallelism()}`;
   const hardware = JSON.stringify([description, uuid, javascript, processor]);
-  return join(
-    userCache(),
-    "ceilings",
-    `${kind}-${createHash("sha256").update(hardware).digest("hex").slice(0, 12)}.json`,
-  );
+  const hash = createHash("sha256").update(hardware).digest("hex").slice(0, 12);
+  // A card's arithmetic can be ten times as fast in 16 bits, so each precision has its own roof.
+  return join(userCache(), "ceilings", `${kind}-${resolve(device).device.precision}-${hash}.json`);
 }
 
 export function findCeilings(device: string): Ceilings | undefined {
-  if (known.has(device)) return known.get(device);
   try {
-    const { flopsPerSecond, bytesPerSecond, launchMs } = JSON.parse(
-      readFileSync(fileOf(device), "utf8"),
-    ) as Ceilings;
+    const file = fileOf(device);
+    const { flopsPerSecond, bytesPerSecond, launchMs } =
+      known.get(file) ?? (JSON.parse(readFileSync(file, "utf8")) as Ceilings);
     const usable = [flopsPerSecond, bytesPerSecond, launchMs ?? 1].every(
       (figure) => Number.isFinite(figure) && figure > 0,
     );
@@ -42,8 +41,8 @@ export function findCeilings(device: string): Ceilings | undefined {
 
 /** Throws if the cache cannot be written; this kernel then has the figures all the same. */
 export function saveCeilings(ceilings: Ceilings): void {
-  known.set(ceilings.name, ceilings);
   const file = fileOf(ceilings.name);
+  known.set(file, ceilings);
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, JSON.stringify(ceilings));
 }

@@ -37,6 +37,20 @@ test("%device bench measures within the memory limit, and later kernels get a ro
   expect((await profileProduct()).profile.ceilings).toBeUndefined();
 });
 
+test("what is measured in one precision is no roof for another", async () => {
+  const { text } = await run("%device limit 16MB\n%device precision bf16\n%device bench");
+  expect(text).toMatch(/^arithmetic .* matrix product in bf16$/m);
+  const ceilings = async () => (await run("%profile tf.ones([4]).neg();")).profile.ceilings;
+  expect(await ceilings()).toMatchObject({ name: "cpu", source: "measured" });
+  await run("%device precision fp32\n%device limit off");
+  expect(await ceilings()).toBeUndefined();
+});
+
+test("%device bench does not make a cell's --sync last", async () => {
+  await run("%%device sim:1 --sync\n%device limit 4MB\n%device bench");
+  expect((await run("%device")).text).toContain("sync off");
+});
+
 test("%device bench refuses a device with no room", async () => {
   await run("%device sim:1\n%device limit 1MB");
   expect((await run("%device bench", "error")).text).toMatch(/UsageError.*limit off/);
