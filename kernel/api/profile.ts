@@ -3,6 +3,7 @@ import { keepProfile, latestProfile, showProfile } from "../profile/latest";
 import { openMark } from "../profile/record/recording";
 import { buildProfile, record } from "../profile/run";
 import type { Profile } from "../report/profile";
+import { checkOptions } from "./options";
 
 export interface ProfileOptions {
   /** Wait for each op, as `%%profile --ops` does. */
@@ -19,6 +20,7 @@ export async function profile(code: () => unknown, options: ProfileOptions = {})
   if (typeof code !== "function") {
     throw new UsageError("profile() takes the code to run as a function: await profile(() => step())");
   }
+  checkOptions(options, ["ops", "show"]);
   const settings = { waitsForOps: Boolean(options.ops) };
   const run = await record(code, settings);
   const result = await buildProfile(run, settings);

@@ -3,9 +3,9 @@ import { resolve } from "../../devices/resolve";
 import { activeDevice, forced, pin } from "../../devices/selection";
 import type { Device } from "../../devices/device";
 import { UsageError } from "../../host/errors";
-import { findNearest } from "../../host/nearest";
 import { cursor } from "../../host/position";
 import { Split } from "../datasets/split";
+import { checkOptions } from "../options";
 import { Table, type Columns } from "./columns";
 import { load, loadAsync, type Maker } from "./prefetch";
 
@@ -36,7 +36,6 @@ type Stream<Data> = AsyncIterable<Data> | Generator<Data>;
 const begun = new WeakSet<object>();
 
 const MOST_PREFETCH = 64;
-const OPTIONS = ["batchSize", "shuffle", "device", "prefetch"];
 
 /**
  * Feeds a loop, and prepares the next batches while the device works. `data` is a data set's split,
@@ -51,7 +50,7 @@ export function batches(
   data: Split | Stream<Columns> | Columns,
   options: BatchOptions = {},
 ): Batches<object> {
-  checkOptions(options);
+  checkBatchOptions(options);
   const { batchSize = 32, shuffle = false, prefetch = 1 } = options;
   const chosen = options.device === undefined ? undefined : resolve(options.device).device;
   const target = (): Device => forced?.device ?? chosen ?? activeDevice();
@@ -115,15 +114,8 @@ function commit(batch: object, device: Device): object {
   return batch;
 }
 
-function checkOptions(options: BatchOptions): void {
-  if (typeof options !== "object" || options === null)
-    throw new UsageError("Write batches(data, { batchSize: 128 }).");
-  for (const name of Object.keys(options).filter((key) => !OPTIONS.includes(key))) {
-    const nearest = findNearest(name, OPTIONS);
-    throw new UsageError(
-      `batches has no option ${name}. ${nearest ? `Did you mean ${nearest}?` : `It has ${OPTIONS.join(", ")}.`}`,
-    );
-  }
+function checkBatchOptions(options: BatchOptions): void {
+  checkOptions(options, ["batchSize", "shuffle", "device", "prefetch"]);
   const { batchSize = 1, prefetch = 0 } = options;
   if (!Number.isInteger(batchSize) || batchSize < 1)
     throw new UsageError(`batchSize must be a whole number above 0, not ${batchSize}.`);

@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { note } from "../../host/output";
 import { packageRoot } from "../../paths";
 import { formatCount } from "../../report/units";
+import { checkCount, checkOptions } from "../options";
 import type { Entry } from "./catalogue";
 import { download, UnreachableError } from "./download";
 import { cacheFolder, type DatasetFiles, findChosenFolder, findStandardFolder, readFolder } from "./folders";
 import { DatasetError } from "./idx";
-import { checkCount, checkOptions } from "./options";
 import { Split } from "./split";
 
 export interface DatasetOptions {

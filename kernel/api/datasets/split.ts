@@ -5,9 +5,9 @@ import "../../devices/tfjs";
 import { UsageError } from "../../host/errors";
 import { show } from "../../host/output";
 import { formatCount } from "../../report/units";
+import { checkChoice, checkCount, checkOptions } from "../options";
 import { PIXELS, SIDE } from "./catalogue";
 import { gallery } from "./gallery";
-import { checkChoice, checkCount, checkOptions } from "./options";
 
 export interface EncodingOptions {
   /** `"flat"`, the default, gives `[count, 784]`; `"image"` gives `[count, 28, 28, 1]`, for convolutions. */

@@ -250,4 +250,7 @@ const counts = (p: lab.Profile) => [p.transfers.h2d.bytes, p.transfers.d2h.count
   await run('await lab.profile(() => { work(); throw new Error("broken"); })', "error");
   expect(await read("[lab.lastProfile()!.stopped, counts(lab.lastProfile()!)[0]]")).toEqual(["failed", 2000]);
   expect((await run("await lab.profile(work() as never)", "error")).error.ename).toBe("UsageError");
+  expect((await run("await lab.profile(work, { op: true } as never)", "error")).text).toContain(
+    "Did you mean ops?",
+  );
 });

@@ -1,11 +1,17 @@
 // Cells run whatever their type errors, so arguments are checked here too.
 import { inspect } from "node:util";
-import { UsageError } from "../../host/errors";
+import { UsageError } from "../host/errors";
+import { findNearest } from "../host/nearest";
 
 export function checkOptions(options: unknown, known: string[]): void {
   const isObject = typeof options === "object" && options !== null;
-  if (isObject && Object.keys(options).every((key) => known.includes(key))) return;
-  throw new UsageError(`The options are { ${known.join(", ")} }, not ${inspect(options, { depth: 0 })}.`);
+  const unknown = isObject ? Object.keys(options).find((key) => !known.includes(key)) : undefined;
+  if (isObject && unknown === undefined) return;
+  const nearest = unknown && findNearest(unknown, known);
+  const guess = nearest ? ` Did you mean ${nearest}?` : "";
+  throw new UsageError(
+    `The options are { ${known.join(", ")} }, not ${inspect(options, { depth: 0 })}.${guess}`,
+  );
 }
 
 export function checkCount(what: string, count: unknown): void {
