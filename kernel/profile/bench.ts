@@ -22,7 +22,7 @@ import { textTable } from "../report/text-table";
 import { formatBytes, formatMs, formatNumber, formatSi } from "../report/units";
 import { saveCeilings } from "./ceilings";
 import { deviceNotes, traitsOf } from "./notes";
-import { startRecording } from "./record/recording";
+import { countWork } from "./record/recording";
 
 const REPEATS = 5;
 /** Work this long hides the cost of launching it. */
@@ -138,16 +138,8 @@ function measureSums(mostBytes: number): { rate: number; bytes: number } {
 
 function copyRows(bytes: number): Row[] {
   const values = new Float32Array(Math.floor(bytes / 4)).fill(1);
-  const runs = Array.from({ length: REPEATS }, () => {
-    const recording = startRecording({ timesOps: false });
-    let recorded;
-    try {
-      tf.tidy(() => void tf.tensor1d(values).neg().dataSync());
-    } finally {
-      ({ recorded } = recording.stop());
-    }
-    return recorded.recorder.transfers;
-  });
+  const roundTrip = (): void => tf.tidy(() => void tf.tensor1d(values).neg().dataSync());
+  const runs = Array.from({ length: REPEATS }, () => countWork(roundTrip).recorder.transfers);
   return (["h2d", "d2h"] as const).map((direction) => {
     const rate = median(runs, (run) => (1e3 * run[direction].bytes) / run[direction].ms)!;
     return [

@@ -1,5 +1,6 @@
 // `%time` and `%timeit`. A launch returns before its work is done, so each waits for the device.
 
+import { sum } from "d3-array";
 import { barrier, currentDevice } from "../devices";
 import { checkInterrupt } from "../host/interrupt";
 import { cursor } from "../host/position";
@@ -8,7 +9,6 @@ import { deviceLabel } from "../report/labels";
 import { formatMs, formatNumber, plural } from "../report/units";
 import { watchForOrphans } from "./memory/orphans";
 import { deviceNotes, traitsOf } from "./notes";
-import { sum } from "./record/tallies";
 import { allVariables, LoopScope } from "./tfjs-private";
 
 /** As in IPython, a run is made at least this long. */
@@ -116,7 +116,7 @@ class Assignments {
 
 function describeRuns(timings: Timing[], loops: number): string {
   const totals = timings.map(({ totalMs }) => totalMs / loops);
-  const mean = sum(totals, (ms) => ms) / totals.length;
+  const mean = sum(totals) / totals.length;
   const deviation = Math.sqrt(sum(totals, (ms) => (ms - mean) ** 2) / totals.length);
   const launchMs = sum(timings, (timing) => timing.launchMs) / timings.length / loops;
   const spread = totals.reduce((a, b) => Math.max(a, b)) / totals.reduce((a, b) => Math.min(a, b));

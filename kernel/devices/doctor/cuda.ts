@@ -88,13 +88,13 @@ export function checkDriverVersion(): CudaProblem | undefined {
   };
 }
 
-export function checkLibraries(names: readonly string[], remedy = installRemedy()): CudaProblem | undefined {
+export function checkLibraries(names: readonly string[]): CudaProblem | undefined {
   const missing = loadCudaLibraries(names);
   if (missing.length === 0) return undefined;
   return {
     cause: "missing-libraries",
     reason: `CUDA libraries are missing or do not load: ${missing.join(", ")}`,
-    remedy: `${remedy} A toolkit of your own must be CUDA ${CUDA_MAJOR} with cuDNN 9; CUDA 13 does not serve.`,
+    remedy: `${installRemedy()} A toolkit of your own must be CUDA ${CUDA_MAJOR} with cuDNN 9; CUDA 13 does not serve.`,
   };
 }
 

@@ -2,11 +2,11 @@
 
 import "../../devices/tfjs";
 import * as tf from "@tensorflow/tfjs";
+import { sum } from "d3-array";
 import { UsageError } from "../../host/errors";
 import { scopeEntries } from "../../host/scope";
 import { allOps } from "../record/assemble";
-import { startRecording } from "../record/recording";
-import { sum } from "../record/tallies";
+import { countWork } from "../record/recording";
 import type { Workload } from "./training";
 
 export function measureWorkload(name: string): Workload {
@@ -49,17 +49,8 @@ function exampleSize(shape: tf.Shape): number {
 /** A convolution uses each weight many times, so the count comes from a real forward pass. */
 function countForwardFlops(model: tf.LayersModel): number {
   const batch = model.inputs[0].shape[0] ?? 1;
-  const recording = startRecording({ timesOps: false });
-  let recorded;
-  try {
-    tf.tidy(
-      () =>
-        void model.predictOnBatch(
-          model.inputs.map(({ shape, dtype }) => tf.zeros([batch, ...(shape.slice(1) as number[])], dtype)),
-        ),
-    );
-  } finally {
-    ({ recorded } = recording.stop());
-  }
+  const zeros = ({ shape, dtype }: tf.SymbolicTensor): tf.Tensor =>
+    tf.zeros([batch, ...(shape.slice(1) as number[])], dtype);
+  const recorded = countWork(() => tf.tidy(() => void model.predictOnBatch(model.inputs.map(zeros))));
   return sum(allOps(recorded), ({ flops }) => flops) / batch;
 }

@@ -1,9 +1,9 @@
 // Findings about data that crosses between the host and a device.
 
+import { sum } from "d3-array";
 import { DIRECTIONS } from "../../report/profile";
 import { formatBytes, formatMs, formatShare, plural } from "../../report/units";
 import { allShapes } from "../record/assemble";
-import { sum } from "../record/tallies";
 import { type Evidence, finding, type Rule, worst } from "./rule";
 
 const FEWEST_STALLS = 10;

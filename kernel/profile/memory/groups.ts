@@ -1,5 +1,5 @@
+import { sum } from "d3-array";
 import type { LiveTensor } from "../../devices/tensors";
-import { sum } from "../record/tallies";
 
 export function groupBy<T>(items: readonly T[], keyOf: (item: T) => unknown): T[][] {
   const groups = new Map<unknown, T[]>();

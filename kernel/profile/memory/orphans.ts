@@ -2,10 +2,10 @@
 // tensor whose JavaScript object it collects is an orphan, and no other is.
 
 import { setImmediate as nextTask } from "node:timers/promises";
+import { sum } from "d3-array";
 import { liveBytesByDevice } from "../../devices";
 import { type LiveTensor, liveTensors } from "../../devices/tensors";
 import { collectGarbage } from "../../host/garbage";
-import { sum } from "../record/tallies";
 import { prepareUnpinning } from "../tfjs-private";
 
 export interface Census {
@@ -25,7 +25,7 @@ export async function takeCensus(): Promise<Census> {
 
 /** On all devices, orphans included. */
 export function totalLiveBytes(): number {
-  return sum(Object.values(liveBytesByDevice()), (bytes) => bytes);
+  return sum(Object.values(liveBytesByDevice()));
 }
 
 /** Returns the function that frees the orphans among the tensors made from now on. */

@@ -1,5 +1,6 @@
 // Turns a recording's tallies into a Profile, without its findings and roofline.
 
+import { sum } from "d3-array";
 import { findCell, findSourceLine, positionOf } from "../../host/position";
 import { clip } from "../../report/escape";
 import {
@@ -13,7 +14,7 @@ import {
 } from "../../report/profile";
 import { costliestLines } from "../../report/tables";
 import type { Recorded } from "./recording";
-import { type FirstCall, type LineTally, type OpTally, type ShapeTally, sum } from "./tallies";
+import type { FirstCall, LineTally, OpTally, ShapeTally } from "./tallies";
 
 const MOST_LINES = 150;
 const LINE_LENGTH = 120;

@@ -1,7 +1,8 @@
 // The work in an op, from its shapes. A multiply-add is 2 FLOPs, and any other arithmetic is 1 for
-// each element. Bytes are the least an op must read and write.
+// each element. Bytes are the least an op must read and write. ONNX nodes bring their own costs.
 
 import type { Operand, OpEvent } from "../../devices/observer";
+import { BYTES_PER_ELEMENT, type DType, sizeOf as sizeOfShape } from "../../engines/engine";
 
 type Shapes = Pick<OpEvent, "name" | "inputs" | "outputs" | "attrs">;
 
@@ -10,27 +11,12 @@ export interface Cost {
   bytes(op: Shapes): number;
 }
 
-const ELEMENT_BYTES: Record<string, number> = {
-  bool: 1,
-  string: 0,
-  complex64: 8,
-  int64: 8,
-  float64: 8,
-  float16: 2,
-  uint8: 1,
-  int8: 1,
-};
-
 function sizeOf(operand: Operand | undefined): number {
-  if (!operand) return 0;
-  let size = 1;
-  for (let axis = 0; axis < operand.shape.length; axis++) size *= operand.shape[axis];
-  return size;
+  return operand ? sizeOfShape(operand.shape) : 0;
 }
 
 function bytesOf(operand: Operand | undefined): number {
-  if (!operand) return 0;
-  return sizeOf(operand) * (operand.dtype === "float32" ? 4 : (ELEMENT_BYTES[operand.dtype] ?? 4));
+  return operand ? sizeOf(operand) * (BYTES_PER_ELEMENT[operand.dtype as DType] ?? 4) : 0;
 }
 
 const none = (): number => 0;
@@ -98,7 +84,7 @@ const arithmetic = (flops: Cost["flops"]): Cost => ({ flops, bytes: readAndWritt
 
 /** The first pattern that matches an op's name gives its cost. */
 const COSTS: [RegExp, Cost][] = [
-  [/^(Reshape|Identity|ExpandDims|Squeeze|Unsqueeze|Flatten|Shape)$/, { flops: none, bytes: none }],
+  [/^(Reshape|Identity|ExpandDims)$/, { flops: none, bytes: none }],
   [/^(Fill|ZerosLike|OnesLike|Range|LinSpace|Random\w*|TruncatedNormal)$/, { flops: none, bytes: written }],
   // These read only what they write, however large their input.
   [
@@ -106,7 +92,7 @@ const COSTS: [RegExp, Cost][] = [
     { flops: none, bytes: (op) => 2 * written(op) + bytesOf(op.inputs.indices) },
   ],
   [
-    /^(Cast|CopyToDevice|Transpose|Concat|Pack|Unpack|Split\w*|Tile|\w*Pad(V2)?|Reverse|OneHot|BroadcastTo|\w+To(Space|Batch)\w*|Complex|Real|Imag|Memcpy\w+)$/,
+    /^(Cast|CopyToDevice|Transpose|Concat|Pack|Unpack|Split\w*|Tile|\w*Pad(V2)?|Reverse|OneHot|BroadcastTo|\w+To(Space|Batch)\w*|Complex|Real|Imag)$/,
     arithmetic(none),
   ],
   [/^(BatchMatMul|_FusedMatMul)$/, arithmetic(productFlops)],

@@ -39,6 +39,18 @@ export function openMark(name: string): () => void {
   return () => closers.forEach((close) => close());
 }
 
+/** For its counts and copies alone: no op is timed, and the device is not waited for. */
+export function countWork(work: () => void): Recorded {
+  const recording = startRecording({ timesOps: false });
+  try {
+    work();
+  } catch (error) {
+    recording.stop();
+    throw error;
+  }
+  return recording.stop().recorded;
+}
+
 export function startRecording(options: RecorderOptions, sampler?: Sampler): Recording {
   const recorder = new Recorder(liveBytesByDevice(), options);
   const { site } = cursor;

@@ -105,9 +105,3 @@ export function addCopy(total: TransferTotal, bytes: number, ms: number): void {
   total.bytes += bytes;
   total.ms += ms;
 }
-
-export function sum<T>(items: Iterable<T>, pick: (item: T) => number | undefined): number {
-  let total = 0;
-  for (const item of items) total += pick(item) ?? 0;
-  return total;
-}
