@@ -1,13 +1,13 @@
 import { UsageError } from "../host/errors";
 import { findNearest } from "../host/nearest";
-import { deviceMagics } from "./device";
+import { deviceMagic } from "./device/device";
 import type { Magic } from "./magic";
 import { measureMagics } from "./measure";
 import { sessionMagics } from "./session";
 import { createLsmagic } from "./session/lsmagic";
 
 export const magics: readonly Magic[] = [
-  ...deviceMagics,
+  deviceMagic,
   ...measureMagics,
   ...sessionMagics,
   createLsmagic(() => magics),

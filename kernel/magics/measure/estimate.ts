@@ -11,7 +11,7 @@ const PRECISIONS = ["mixed", "fp32"] as const;
 
 export const estimateMagic: Magic = {
   name: "estimate",
-  summary: "Estimates the memory, time, cost and energy of a training run.",
+  summary: "Estimate the memory, time, cost and energy of a training run.",
   forms: [
     {
       usage: "%estimate --params 7B --tokens 1T --gpus 64 --card h100",

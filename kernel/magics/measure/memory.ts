@@ -4,7 +4,7 @@ import type { Magic } from "../magic";
 
 export const memoryMagic: Magic = {
   name: "memory",
-  summary: "Lists live tensors, and frees those that nothing reaches.",
+  summary: "List live tensors, and free those that nothing reaches.",
   forms: [
     {
       usage: "%memory",

@@ -15,7 +15,7 @@ keepSetting<boolean>("profile", { save: () => everyCell, restore: (on) => void (
 
 export const profileMagic: Magic = {
   name: "profile",
-  summary: "Runs code and reports its time, ops, copies and memory, line by line.",
+  summary: "Run code and report its time, ops, copies and memory, line by line.",
   forms: [
     { usage: "%profile CODE", help: "Runs it once and reports, adding no barrier but the last." },
     { usage: "%%profile", help: "The same for the rest of the cell." },

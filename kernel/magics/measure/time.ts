@@ -4,7 +4,7 @@ import { readWhole, requireCode } from "./values";
 
 export const timeMagic: Magic = {
   name: "time",
-  summary: "Times code once, waiting for the device.",
+  summary: "Time code once, waiting for the device.",
   forms: [
     { usage: "%time CODE", help: "Shows CPU time, wall time, and how much of it was only the launch." },
     { usage: "%%time", help: "The same for the rest of the cell." },
@@ -22,7 +22,7 @@ export const timeMagic: Magic = {
 
 export const timeitMagic: Magic = {
   name: "timeit",
-  summary: "Times code over many loops, waiting for the device.",
+  summary: "Time code over many loops, waiting for the device.",
   forms: [
     { usage: "%timeit [-n N] [-r N] CODE", help: "Keeps no declaration, and frees each loop's tensors." },
     { usage: "%%timeit [-n N] [-r N]", help: "The same for the rest of the cell." },
