@@ -3,12 +3,14 @@ import { useProfilingKernel } from "../support/profile";
 
 const { run, profileOf, restart } = useProfilingKernel();
 
-const TRAINING = `%device sim
-const w = tf.variable(tf.zeros([256, 256])), data = tf.randomNormal([256, 256]), sgd = tf.train.sgd(0.01);
+const training = (rows: number) => `%device sim
+const w = tf.variable(tf.zeros([256, 256])), data = tf.randomNormal([${rows}, 256]), sgd = tf.train.sgd(0.01);
 const step = () => sgd.minimize(() => data.matMul(w).sub(data).square().mean(), true)!;
 step().dispose();`;
+const TRAINING = training(256);
 
-const BUSY = "for (const end = Date.now() + 30; Date.now() < end; );";
+/** Findings go by shares of the time, so each fault lasts far longer than a busy machine's pauses. */
+const BUSY = "for (const end = Date.now() + 300; Date.now() < end; );";
 
 /** The finding belongs on the last line of `faulty` but for a closing brace. */
 const CASES = [
@@ -33,8 +35,8 @@ const CASES = [
   {
     id: "transfer-bound",
     given: "%device sim\nconst values = new Float32Array(4e6).fill(1), resident = tf.tensor1d(values);",
-    faulty: "for (let i = 0; i < 8; i++) {\n  tf.tidy(() => void tf.tensor1d(values).slice(0, 4).neg());\n}",
-    repaired: "for (let i = 0; i < 8; i++) tf.tidy(() => void resident.slice(0, 4).neg());",
+    faulty: "for (let i = 0; i < 80; i++) {\n  tf.tidy(() => void tf.tensor1d(values).slice(0, 4).neg());\n}",
+    repaired: "for (let i = 0; i < 80; i++) tf.tidy(() => void resident.slice(0, 4).neg());",
   },
   {
     id: "implicit-transfer",
@@ -51,7 +53,7 @@ const CASES = [
   {
     id: "input-bound",
     given: TRAINING,
-    faulty: `for (let i = 0; i < 10; i++) {\n  step().dispose();\n  ${BUSY}\n}`,
+    faulty: `for (let i = 0; i < 5; i++) {\n  step().dispose();\n  ${BUSY}\n}`,
     repaired: "for (let i = 0; i < 60; i++) step().dispose();",
   },
   {
@@ -75,8 +77,8 @@ const CASES = [
   },
   {
     id: "idle-gpu",
-    given: `${TRAINING}\nconst wide = tf.ones([768, 768]);`,
-    faulty: `for (let i = 0; i < 10; i++) {\n  w.neg().dispose();\n  ${BUSY}\n}`,
+    given: `${TRAINING}\nconst wide = tf.ones([1024, 1024]);`,
+    faulty: `for (let i = 0; i < 5; i++) {\n  w.neg().dispose();\n  ${BUSY}\n}`,
     repaired: "for (let i = 0; i < 20; i++) wide.matMul(wide).dispose();",
   },
 ];
@@ -99,17 +101,17 @@ test.each(CASES)(
 const complaints = ({ findings }) => findings.filter(({ id }) => id !== "warm-up");
 
 test("a well-written loop gets no finding", async () => {
-  await run(TRAINING);
+  await run(training(4096));
   expect(complaints(await profileOf("for (let i = 0; i < 60; i++) step().dispose();"))).toEqual([]);
 });
 
 test.each(["cpu", "sim"])("building and fitting a deep model on %s gets none", async (device) => {
-  await run(`%device ${device}\nconst xs = tf.randomNormal([2048, 256]), ys = tf.randomNormal([2048, 1]);`);
+  await run(`%device ${device}\nconst xs = tf.randomNormal([8192, 256]), ys = tf.randomNormal([8192, 1]);`);
   const profile =
     await profileOf(`const layers = [256, 256, 256, 256, 1].map((units) => tf.layers.dense({ units, inputShape: [256] }));
 const net = tf.sequential({ layers });
 net.compile({ optimizer: "adam", loss: "meanSquaredError" });
-await net.fit(xs, ys, { batchSize: 256, epochs: 3 });`);
+await net.fit(xs, ys, { batchSize: 1024, epochs: 3 });`);
   expect(complaints(profile)).toEqual([]);
 });
 

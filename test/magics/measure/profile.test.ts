@@ -16,14 +16,16 @@ test("the cell runs once, and keeps its declarations, its last value and its awa
 });
 
 test.each(["cpu", "sim"])("on %s a product's FLOPs and time go to its line", async (device) => {
-  await run(`%device ${device}\nconst a = tf.randomNormal([512, 1024]), b = tf.randomNormal([1024, 2048]);`);
+  // Large enough to outlast any pause of a busy machine on another line.
+  await run(`%device ${device}\nconst a = tf.ones([1024, 8192]), b = tf.ones([8192, 2048]);`);
   const profile = await profileOf(
     "const tiny = tf.scalar(1).neg();\nconst product = a.matMul(b);\nproduct.sum().dataSync();",
   );
+  await run("tf.dispose([a, b]);");
   expect(profile.ops.find(({ name }) => name === "BatchMatMul")).toMatchObject({
     calls: 1,
-    flops: 2 * 512 * 1024 * 2048,
-    bytes: 4 * (512 * 1024 + 1024 * 2048 + 512 * 2048),
+    flops: 2 * 1024 * 8192 * 2048,
+    bytes: 4 * (1024 * 8192 + 8192 * 2048 + 1024 * 2048),
   });
   expect(slowest(profile)).toMatchObject({ line: 3, source: "const product = a.matMul(b);" });
   const { deviceMs, firstRunMs, ...parts } = profile.time!;
@@ -33,14 +35,14 @@ test.each(["cpu", "sim"])("on %s a product's FLOPs and time go to its line", asy
 
 test("plain JavaScript is charged to its own line, not to the next op", async () => {
   const profile = await profileOf(
-    "for (const end = Date.now() + 200; Date.now() < end; );\ntf.ones([4]).neg();",
+    "for (const end = Date.now() + 1000; Date.now() < end; );\ntf.ones([4]).neg();",
   );
   expect(slowest(profile).line).toBe(2);
-  expect(slowest(profile).javascriptMs).toBeGreaterThan(100);
+  expect(slowest(profile).javascriptMs).toBeGreaterThan(500);
 });
 
 test("time idle in an await is waiting, not JavaScript", async () => {
-  const { time } = await profileOf("await new Promise((done) => setTimeout(done, 150));");
+  const { time } = await profileOf("await new Promise((done) => setTimeout(done, 1000));");
   expect(time!.waitMs).toBeGreaterThan(time!.javascriptMs);
 });
 

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { Curve } from "../../../kernel/profile/record/curve";
 import { Marks } from "../../../kernel/profile/record/marks";
 import { SpanLog } from "../../../kernel/profile/record/span-log";
@@ -49,9 +49,9 @@ test("marks with ever new names share one row past the hundredth", () => {
 
 test("an op that is announced late belongs to the marks that were open when it ran", () => {
   const marks = new Marks();
-  const leave = marks.enter("inference", () => {});
-  const during = performance.now();
-  leave();
-  expect(marks.openAt(during).map(({ name }) => name)).toEqual(["inference"]);
-  expect(marks.openAt(performance.now())).toEqual([]);
+  const now = vi.spyOn(performance, "now").mockReturnValueOnce(10).mockReturnValueOnce(20);
+  marks.enter("inference", () => {})();
+  now.mockRestore();
+  const namesAt = (time: number) => marks.openAt(time).map(({ name }) => name);
+  expect([5, 15, 25].map(namesAt)).toEqual([[], ["inference"], []]);
 });
