@@ -20,7 +20,7 @@ export async function flatten(value: unknown): Promise<Flattened> {
     else if (isTensor(item)) {
       parts.set(`${path}.shape`, item.shape.join());
       if (!item.isDisposed) await visit(await item.data(), path);
-    } else if (ArrayBuffer.isView(item)) parts.set(path, Float64Array.from(item as Float32Array, Number));
+    } else if (ArrayBuffer.isView(item)) parts.set(path, copyNumbers(item));
     else if (Array.isArray(item) && item.every((each) => typeof each === "number"))
       parts.set(path, [...item]);
     else if ("getWeights" in item && "layers" in item)
@@ -34,6 +34,12 @@ export async function flatten(value: unknown): Promise<Flattened> {
   }
   await visit(value, "value");
   return parts;
+}
+
+/** The constructor is many times faster than `from`, but takes no bigints. */
+function copyNumbers(view: ArrayBufferView): Float64Array {
+  const isBig = view instanceof BigInt64Array || view instanceof BigUint64Array;
+  return isBig ? Float64Array.from(view, Number) : new Float64Array(view as Float32Array);
 }
 
 export function measureDifference(reference: Flattened, other: Flattened): Difference {

@@ -27,6 +27,7 @@ circular.self = circular;
 test.each([
   [{ loss: [4, 2] }, { loss: [4, 2.5] }, { kind: "numeric", absolute: 0.5, relative: 0.125 }],
   [new Float32Array([0]), new Float32Array([2]), { kind: "numeric", absolute: 2, relative: 1 }],
+  [BigInt64Array.of(4n), BigInt64Array.of(5n), { kind: "numeric", absolute: 1, relative: 0.25 }],
   [[NaN, Infinity], [NaN, Infinity], { kind: "equal" }],
   [circular, circular, { kind: "equal" }],
   [1, NaN, { kind: "unequal", reason: "NaN for 1 at value" }],
