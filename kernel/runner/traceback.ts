@@ -9,6 +9,7 @@ import { describeSite, findSourceLine, positionOf, siteOf, type Site } from "../
 import { bundlePath } from "../paths";
 import { SourceError } from "./compile/source-error";
 import type { CellError } from "./messages";
+import { findHabitHint } from "./pytorch-habits";
 import { findHint } from "./undefined-names";
 import { withoutInternalNames } from "./variables";
 
@@ -32,7 +33,10 @@ export function describeError(thrown: unknown, site: Site): CellError {
   try {
     const { ename, evalue } = summarise(thrown);
     const traceback = [`${red(ename)}: ${evalue}`, ...locate(thrown, site)];
-    const hint = thrown instanceof ReferenceError && findHint(evalue);
+    const hint =
+      thrown instanceof ReferenceError
+        ? findHint(evalue)
+        : thrown instanceof TypeError && findHabitHint(evalue);
     if (hint) traceback.push(hint);
     for (const cause of causesOf(thrown)) {
       const { ename, evalue } = summarise(cause);
@@ -51,8 +55,9 @@ function isError(value: unknown): value is Error {
 
 function summarise(thrown: unknown): { ename: string; evalue: string } {
   if (!isError(thrown)) return { ename: "Uncaught", evalue: cut(inspect(thrown), MOST_CHARACTERS) };
-  // A subclass seldom sets its own name.
-  const ename = thrown.name === "Error" ? thrown.constructor?.name || "Error" : String(thrown.name);
+  // A subclass seldom sets its own name, and a bundler may have put an underscore before it.
+  const className = thrown.constructor?.name?.replace(/^_(?=[A-Z])/, "") || "Error";
+  const ename = thrown.name === "Error" ? className : String(thrown.name);
   const evalue = withoutInternalNames(cut(String(thrown.message), MOST_CHARACTERS));
   return { ename: ename === "ExplainedError" ? "Error" : ename, evalue };
 }

@@ -7,6 +7,7 @@ const hints = new Map(
   Object.entries({
     tf: 'Import it first: import * as tf from "@tensorflow/tfjs";',
     ort: 'Import it first: import * as ort from "onnxruntime-node";',
+    torch: 'Tensors here are TensorFlow.js\'s: import * as tf from "@tensorflow/tfjs";',
     print: "TypeScript prints with console.log().",
     len: "An array has .length, and a tensor has .shape.",
     True: "TypeScript writes true.",

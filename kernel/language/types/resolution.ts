@@ -47,6 +47,7 @@ export function isKernelFile(file: string): boolean {
 /** The compiler names one of the kernel's modules by its file. This names it as it is imported. */
 export function hideBuiltPaths(text: string): string {
   return text
+    .replace(/import\("[^"]*@tensorflow\/[^"]*"\)\./g, "")
     .replaceAll(`${builtTypes}/tfjs"`, '@tensorflow/tfjs"')
     .replaceAll(`${builtTypes}/kernel/api/`, "devicelab/")
     .replaceAll(`${builtTypes}/`, "");

@@ -8,6 +8,9 @@ import { findNearest } from "../../host/nearest";
 import { isFile, isPath, toPath } from "./local";
 import { providedModules } from "./provided";
 
+/** npm has packages of some of these names, which are not what a student means. */
+const FROM_PYTHON = /^(torch|torchvision|tensorflow|keras|jax|numpy|pandas|matplotlib|sklearn)$/;
+
 export class ModuleNotFoundError extends ExplainedError {
   override name = "ModuleNotFoundError";
   readonly code = "MODULE_NOT_FOUND";
@@ -33,6 +36,12 @@ export function checkInstalled(specifier: string, importer: string): void {
   if (folders.some((folder) => existsSync(join(folder, name)) || existsSync(join(folder, `${name}.js`))))
     return;
   if (findManifest(importer)?.name === name) return;
+  if (FROM_PYTHON.test(name)) {
+    throw new ModuleNotFoundError(
+      `"${name}" is a Python package, and this kernel runs TypeScript. ` +
+        'Tensors come from "@tensorflow/tfjs", and plots and data sets from "devicelab".',
+    );
+  }
   const sibling = [".ts", ".js"].some((extension) => isFile(join(dirname(importer), specifier + extension)));
   const meant = sibling ? `./${specifier}` : findNearest(specifier, providedModules.keys());
   const suggestion = meant ? ` Did you mean "${meant}"?` : "";
