@@ -1,7 +1,7 @@
 import * as tf from "@tensorflow/tfjs";
 import { describe, expect, test } from "vitest";
 import { batches, datasets, memoryAllocated } from "../../kernel/api";
-import { isolate, watch } from "../support/devices";
+import { expectClose, isolate, watch } from "../support/devices";
 
 const host = () => ({
   x: {
@@ -123,4 +123,33 @@ describe("batches", () => {
     [() => batches(host(), { batchSize: 0 }), "above 0"],
     [() => batches(host(), { prefetch: 65 }), "from 0 to 64"],
   ])("refuses bad input (%#)", (call, message) => expect(call).toThrow(message));
+});
+
+describe("batches for a model", () => {
+  isolate("sim:0");
+
+  test("a split comes as images and class indices when asked", async () => {
+    const { train } = await datasets.fashionMnist({ train: 5, test: 1 });
+    for (const { x, y } of batches(train, { shape: "image", labels: "index" }))
+      expect([x.shape, y.arraySync()]).toEqual([[5, 28, 28, 1], [...train.labels]]);
+    expect(() => batches(host(), { shape: "image" })).toThrow("The options are");
+  });
+
+  test("fitDataset gives the weights that fit does, and leaves no batch behind", async () => {
+    const { train } = await datasets.fashionMnist({ train: 70, test: 1 });
+    const [plain, fed] = [0, 1].map(() => {
+      const dense = tf.layers.dense({ inputShape: [784], units: 10, kernelInitializer: "zeros" });
+      const model = tf.sequential({ layers: [dense] });
+      model.compile({ optimizer: "sgd", loss: "meanSquaredError" });
+      return model;
+    });
+    const { x, y } = train.toTensors();
+    await plain.fit(x, y, { epochs: 2, batchSize: 32, shuffle: false, verbose: 0 });
+    const before = memoryAllocated();
+    await fed.fitDataset(batches(train, { batchSize: 32 }), { epochs: 2, verbose: 0 });
+    expect(memoryAllocated()).toBe(before);
+    expect(fed.getWeights()[0].dataSync()).toEqual(plain.getWeights()[0].dataSync());
+    expectClose((await fed.evaluateDataset(batches([x, y]), {})).dataSync(), plain.evaluate(x, y).dataSync());
+    await expect(fed.fitDataset(batches({ x }), { epochs: 1, verbose: 0 })).rejects.toThrow("not { x }");
+  });
 });

@@ -4,14 +4,16 @@ import { activeDevice, forced, pin } from "../../devices/selection";
 import type { Device } from "../../devices/device";
 import { UsageError } from "../../host/errors";
 import { cursor } from "../../host/position";
-import { Split } from "../datasets/split";
+import { Split, type EncodingOptions } from "../datasets/split";
 import { checkOptions } from "../options";
 import { Table, type Columns } from "./columns";
+import { forFit, type FitSource } from "./fit";
 import { load, loadAsync, type Maker } from "./prefetch";
 
 export type { Column, Columns } from "./columns";
 
-export interface BatchOptions {
+/** `shape` and `labels` apply to a data set's split. */
+export interface BatchOptions extends EncodingOptions {
   /** Rows in a batch; the last may have fewer. 32 by default. */
   batchSize?: number;
   /** A new order on each pass. */
@@ -25,7 +27,7 @@ export interface BatchOptions {
 export type Batch<Data> = { -readonly [Name in keyof Data]: tf.Tensor };
 
 /** Each loop over it is one pass. A batch is disposed of when the loop moves on. */
-export interface Batches<Item> extends Iterable<Item>, AsyncIterable<Item> {
+export interface Batches<Item> extends Iterable<Item>, AsyncIterable<Item>, FitSource {
   /** Batches in a pass. Unknown for a stream. */
   readonly length: number | undefined;
 }
@@ -50,8 +52,16 @@ export function batches(
   data: Split | Stream<Columns> | Columns,
   options: BatchOptions = {},
 ): Batches<object> {
-  checkBatchOptions(options);
-  const { batchSize = 32, shuffle = false, prefetch = 1 } = options;
+  checkBatchOptions(options, data instanceof Split);
+  const loader = loaderOf(data, options);
+  return { ...loader, ...forFit(loader, loader.length) };
+}
+
+function loaderOf(
+  data: Split | Stream<Columns> | Columns,
+  options: BatchOptions,
+): Omit<Batches<object>, keyof FitSource> {
+  const { batchSize = 32, shuffle = false, prefetch = 1, shape, labels } = options;
   const chosen = options.device === undefined ? undefined : resolve(options.device).device;
   const target = (): Device => forced?.device ?? chosen ?? activeDevice();
   const committing = (make: Maker): Maker => (chosen ? () => commit(make(), chosen) : make);
@@ -84,7 +94,7 @@ export function batches(
     if (source instanceof Split) {
       const ordered = shuffle ? source.shuffle(Math.floor(Math.random() * 2 ** 31)) : source;
       for (const chunk of ordered.chunks(batchSize))
-        yield committing(() => pin(device, () => chunk.toTensors()));
+        yield committing(() => pin(device, () => chunk.toTensors({ shape, labels })));
       return;
     }
     const order = Int32Array.from({ length: source.count }, (_, row) => row);
@@ -114,8 +124,14 @@ function commit(batch: object, device: Device): object {
   return batch;
 }
 
-function checkBatchOptions(options: BatchOptions): void {
-  checkOptions(options, ["batchSize", "shuffle", "device", "prefetch"]);
+function checkBatchOptions(options: BatchOptions, ofSplit: boolean): void {
+  checkOptions(options, [
+    "batchSize",
+    "shuffle",
+    "device",
+    "prefetch",
+    ...(ofSplit ? ["shape", "labels"] : []),
+  ]);
   const { batchSize = 1, prefetch = 0 } = options;
   if (!Number.isInteger(batchSize) || batchSize < 1)
     throw new UsageError(`batchSize must be a whole number above 0, not ${batchSize}.`);
