@@ -1,22 +1,24 @@
 // Exercises that mark themselves. An unsolved one is reported and does not fail, so Run All goes on.
 import { inspect, isDeepStrictEqual, types } from "node:util";
+import type { Tensor } from "@tensorflow/tfjs";
 import { synchronize } from "../devices";
 import { UsageError } from "../host/errors";
 import { checkInterrupt, InterruptError } from "../host/interrupt";
 import { show } from "../host/output";
+import { isTensor } from "../profile/tfjs-private";
 import { escapeHtml } from "../report/escape";
 
 /** What a solution must do. `what` names the figure, and `hint` is shown while the goal is not met. */
 export interface Goals {
   equal(what: string, actual: unknown, wanted: unknown, hint?: string): void;
-  atMost(what: string, actual: number, most: number, hint?: string): void;
+  atMost(what: string, actual: number | Tensor, most: number, hint?: string): void;
   /** For floats, which differ a little between devices: within 0.1% of the largest wanted value. */
   close(what: string, actual: Numbers, wanted: Numbers, hint?: string): void;
   /** For a prediction or a calculation: as `equal`, but the right answer is not given away. */
   answer(what: string, given: unknown, right: unknown, hint?: string): void;
 }
 
-type Numbers = number | ArrayLike<number>;
+type Numbers = number | ArrayLike<number> | readonly Numbers[] | Tensor;
 
 interface Mark {
   met: boolean;
@@ -55,13 +57,7 @@ function goalsFor(marks: Mark[]): Goals {
     equal: (what, actual, wanted, hint) =>
       judge(isSame(actual, wanted), what, actual, `, and the goal is ${describe(wanted)}`, hint),
     atMost: (what, actual, most, hint) =>
-      judge(
-        typeof actual === "number" && actual <= most,
-        what,
-        actual,
-        `, and the goal is at most ${most}`,
-        hint,
-      ),
+      judge(isAtMost(untyped(actual), most), what, actual, `, and the goal is at most ${most}`, hint),
     close: (what, actual, wanted, hint) =>
       judge(isClose(actual, wanted), what, actual, `, and the goal is ${describe(wanted)}`, hint),
     answer(what, given, right, hint) {
@@ -71,27 +67,35 @@ function goalsFor(marks: Mark[]): Goals {
   };
 }
 
-/** `data()` gives a typed array, and a goal is usually written as a plain one. */
+/** A result is often a tensor or a typed array, and its goal a plain array. */
 function untyped(value: unknown): unknown {
+  if (isTensor(value) && !value.isDisposed) return value.arraySync();
   return types.isTypedArray(value) ? [...value] : value;
 }
 
 function isSame(actual: unknown, wanted: unknown): boolean {
   // Any two promises are deeply equal.
   if (wanted instanceof Promise) throw new UsageError("The wanted value is a promise. Put await before it.");
+  const [got, want] = [untyped(actual), untyped(wanted)];
   // A deep comparison tells 0 from -0.
-  return actual === wanted || isDeepStrictEqual(untyped(actual), untyped(wanted));
+  return got === want || isDeepStrictEqual(got, want);
+}
+
+function isAtMost(actual: unknown, most: number): boolean {
+  return typeof actual === "number" && actual <= most;
 }
 
 function findNumbers(value: unknown): number[] | undefined {
-  const list = typeof value === "number" ? [value] : untyped(value);
-  return Array.isArray(list) && list.every((item) => typeof item === "number") ? list : undefined;
+  const list = [untyped(value)].flat(Infinity);
+  return list.every((item) => typeof item === "number") ? list : undefined;
 }
 
 function isClose(actual: Numbers, wanted: Numbers): boolean {
   const [got, want] = [findNumbers(actual), findNumbers(wanted)];
   if (!want) {
-    throw new UsageError("goals.close wants a number or a flat list of them. For a tensor: await x.data()");
+    throw new UsageError(
+      "goals.close wants numbers or a tensor. If it was given a promise, put await before it.",
+    );
   }
   const allowed =
     TOLERANCE * want.reduce((most, value) => Math.max(most, Number.isFinite(value) ? Math.abs(value) : 0), 0);
@@ -105,7 +109,7 @@ function describe(value: unknown): string {
   const round = (item: unknown): unknown =>
     typeof item === "number" && !Number.isInteger(item) ? Number(item.toPrecision(6)) : item;
   const list = untyped(value);
-  const plain = Array.isArray(list) ? list.map(round) : round(value);
+  const plain = Array.isArray(list) ? list.map(round) : round(list);
   return inspect(plain, { maxArrayLength: 4, maxStringLength: 200, breakLength: Infinity, compact: true });
 }
 

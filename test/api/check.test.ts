@@ -26,6 +26,10 @@ test.for([
   ['close("n", [1, 2], [1])', "not solved yet\n✗ n: [ 1, 2 ], and the goal is [ 1 ]"],
   ['close("n", [null], [0])', "not solved yet\n✗ n: [ null ], and the goal is [ 0 ]"],
   ['close("n", 5, Infinity)', "not solved yet\n✗ n: 5, and the goal is Infinity"],
+  ['close("n", tf.zeros([2]), tf.ones([2]))', "not solved yet\n✗ n: [ 0, 0 ], and the goal is [ 1, 1 ]"],
+  ['close("n", tf.scalar(1), 1)', "solved\n✓ n: 1"],
+  ['equal("n", tf.ones([1, 2]), tf.ones([1, 2]))', "solved\n✓ n: [ [ 1, 1 ] ]"],
+  ['atMost("n", tf.scalar(2), 3)', "solved\n✓ n: 2"],
   ['answer("n", 7, 7)', "solved\n✓ n: 7"],
   ['answer("n", 6, 7)', "not solved yet\n✗ n: 6 is not right"],
   ['answer("n", NaN, 7, "Count.")', "not solved yet\n✗ n: no answer yet"],
@@ -36,9 +40,8 @@ test.for([
 });
 
 test.for([
-  ['close("n", tf.zeros([2]), tf.ones([2]))', "await x.data()"],
-  ['close("n", tf.zeros([2]).data(), tf.ones([2]).data())', "await x.data()"],
-  ['close("n", undefined, undefined)', "a number or a flat list"],
+  ['close("n", tf.zeros([2]).data(), tf.ones([2]).data())', "put await before it"],
+  ['close("n", undefined, undefined)', "wants numbers or a tensor"],
   ['equal("n", tf.zeros([2]).data(), tf.ones([2]).data())', "Put await before it"],
 ])("goals.%s, which has nothing to compare, is not met", async ([goal, remedy]) => {
   const { text } = await run(`goals.${goal}`);
