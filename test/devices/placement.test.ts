@@ -118,6 +118,12 @@ describe.each(ACCELERATORS)("placement on %s", (device) => {
     expectClose(moved.dataSync(), train(["cpu", "cpu", "cpu", "cpu"]).dataSync());
   });
 
+  test.each(["adam", "adamax"])("%s runs no op away from its variables", async (name) => {
+    const [w, optimizer] = [tf.variable(tf.range(0, 20)).to(device), tf.train[name]()];
+    const { ops } = await watch(() => optimizer.minimize(() => w.square().mean()));
+    expect([...new Set(ops.map((op) => op.device))]).toEqual([device]);
+  });
+
   test("a model that does not fit stays whole where it was", async () => {
     const model = network();
     const { knownDevices } = await import("../../kernel/devices/device");

@@ -2,11 +2,12 @@
 import * as tf from "@tensorflow/tfjs";
 import { engine, internals, wrap } from "../../engines/tfjs/internals";
 import { live, tracer } from "../compile/tracer";
-import { forced } from "../selection";
+import { activeDevice, forced, pin } from "../selection";
 import { recordOptimizer } from "../tensors";
 import { placed } from "../transfer";
 import { isOurBackend } from "./backend";
 import { anyCommitted } from "./commitment";
+import { findHome } from "./follow";
 import { storageOf } from "./storage-of";
 import { rebind } from "./variables";
 
@@ -40,8 +41,12 @@ export function manageOptimizers(): void {
   for (const { prototype } of OPTIMIZERS) {
     wrap(prototype as tf.Optimizer, "applyGradients", (stock) => {
       return function (this: tf.Optimizer, gradients) {
-        if (anyCommitted && !forced && isOurBackend()) moveSlotsToTheirVariables(this);
-        stock.call(this, gradients);
+        if (!anyCommitted || forced || !isOurBackend()) return stock.call(this, gradients);
+        moveSlotsToTheirVariables(this);
+        // Its own scalars, such as Adam's powers, belong beside the variables too.
+        const names = Array.isArray(gradients) ? gradients.map(({ name }) => name) : Object.keys(gradients);
+        const home = findHome(names.map((name) => engine.state.registeredVariables[name]));
+        pin(home ?? activeDevice(), () => stock.call(this, gradients));
       };
     });
   }
