@@ -74,7 +74,8 @@ test("--device selects before the first cell, and one that is missing runs nothi
   expect(read("out.ipynb").cells[0].execution_count).toBe(1);
   const { status, stdout, stderr } = await run("--device", "cuda:99");
   expect([status, stdout]).toEqual([1, ""]);
-  expect(stderr).toContain("cuda:99");
+  expect(stderr).toMatch(/^devicelab: cuda:99 is not available/);
+  expect(stderr).not.toContain("cell 0");
 });
 
 test("--timeout fails a cell, and --keep-going runs the rest", async () => {

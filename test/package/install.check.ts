@@ -56,7 +56,7 @@ describe.each(Object.keys(SOURCES))("from a %s", (source) => {
     rmSync(root, { recursive: true, force: true });
   });
 
-  test("the licences ship, and the tests and sources do not", () => {
+  test("the licences and the examples ship, and the tests and sources do not", () => {
     const shipped = (file: string) => existsSync(join(options.cwd, "node_modules/devicelab", file));
     const licences = [
       "LICENSE",
@@ -65,6 +65,7 @@ describe.each(Object.keys(SOURCES))("from a %s", (source) => {
       "data/fashion-mnist-sample/LICENSE",
     ];
     expect(licences.filter(shipped)).toEqual(licences);
+    expect(shipped("examples/jupyterhub/jupyterhub_config.py")).toBe(true);
     expect(["test", "kernel/paths.ts", "dist/.steps"].filter(shipped)).toEqual([]);
   });
 

@@ -35,7 +35,9 @@ export async function executeNotebook(
       .request("execute_request", request, {
         metadata: { cellId: cell?.id },
         onMessage({ header: { msg_type: type }, content }) {
-          printer.print(type, content as OutputContent);
+          // Its traceback would quote a line that is not in the notebook.
+          if (!cell && type === "error") say(`devicelab: ${content.evalue}`);
+          else printer.print(type, content as OutputContent);
           if (cell && type === "execute_input") cell.execution_count = content.execution_count as number;
           else if (cell) collect(cell, type, content as OutputContent);
         },
