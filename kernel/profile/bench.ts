@@ -31,7 +31,9 @@ const LARGEST_MATRIX = 8192;
 /** Larger than any cache. */
 const LARGEST_VECTOR_BYTES = 2 ** 27;
 const COPY_BYTES = 2 ** 25;
-const LAUNCHES = 500;
+const LAUNCHES = 100;
+/** Many short runs, so that on a busy machine one is still undisturbed. */
+const LAUNCH_REPEATS = 30;
 
 type Row = [name: string, figure: string, method: string];
 
@@ -166,7 +168,7 @@ function measureLaunches(): { launchMs: number; roundTripMs: number } {
   return tf.tidy(() => {
     const one = tf.fill([1], 1);
     const each = (count: number, work: () => unknown): number =>
-      bestMs(() => Array.from({ length: count }, work), 3) / count;
+      bestMs(() => Array.from({ length: count }, work), LAUNCH_REPEATS) / count;
     return {
       launchMs: each(LAUNCHES, () => tf.neg(one)),
       roundTripMs: each(LAUNCHES / 10, () => tf.neg(one).dataSync()),

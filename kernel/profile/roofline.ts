@@ -13,7 +13,9 @@ export function addRoofline(profile: Profile, card?: Card): void {
   for (const op of profile.ops) {
     if (op.bytes > 0 && (card || op.device === profile.device)) {
       op.bound = computeMs(op) > memoryMs(op) ? "compute" : "memory";
-      if (Math.max(computeMs(op), memoryMs(op)) < op.calls * (ceilings.launchMs ?? 0)) op.launchBound = true;
+      const roofMs = Math.max(computeMs(op), memoryMs(op));
+      const isFarBelow = op.ms === undefined || op.ms > 3 * roofMs;
+      if (isFarBelow && roofMs < op.calls * (ceilings.launchMs ?? 0)) op.launchBound = true;
     }
   }
   if (!card) return;

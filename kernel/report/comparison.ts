@@ -47,3 +47,8 @@ export interface Crossover {
   /** Interpolated, so an estimate. */
   at: number;
 }
+
+/** Whether two times are within 10%, which is as close as repeats of one run usually come. */
+export function isLevel({ wallMs: a = NaN }: ComparedRun, { wallMs: b = NaN }: ComparedRun): boolean {
+  return Math.max(a, b) <= 1.1 * Math.min(a, b);
+}

@@ -10,7 +10,7 @@ export type Direction = (typeof DIRECTIONS)[number];
 
 export interface Profile {
   version: 1;
-  /** The current device, or the busiest if nothing ran on the current one. */
+  /** The current device, or the busiest if that ran over ten times as many ops. */
   device: string;
   simulated: boolean;
   /** From an idle device to an idle device. */
@@ -77,7 +77,7 @@ export interface OpRow {
   launchMs?: number;
   /** The ceiling that its FLOPs per byte put it under. */
   bound?: "compute" | "memory";
-  /** At that ceiling, a call would take less time than its launch. */
+  /** It is far below that ceiling, at which a call would take less time than its launch. */
   launchBound?: true;
 }
 

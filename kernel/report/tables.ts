@@ -1,6 +1,6 @@
 // The tables of a profile, as plain data.
 
-import type { ComparedRun, Comparison, Difference } from "./comparison";
+import { type ComparedRun, type Comparison, type Difference, isLevel } from "./comparison";
 import { clip } from "./escape";
 import { deviceLabel, placeLabel } from "./labels";
 import type { LineRow, MarkRow, OpRow, Profile } from "./profile";
@@ -113,6 +113,10 @@ export function comparisonTable({ variable, runs }: Comparison): Table<ComparedR
     const peers = runs.filter(({ value }) => value === run.value);
     return peers.length > 1 && run.wallMs && peers[0].wallMs ? run.wallMs / peers[0].wallMs : undefined;
   };
+  // That a cell has no last value needs saying only once.
+  const firstBlank = runs.find((run) => run.difference?.kind === "no value");
+  const lastValue = (run: ComparedRun): string =>
+    run.difference?.kind === "no value" && run !== firstBlank ? "" : describeDifference(run.difference);
   return tableOf<ComparedRun>(
     [
       { title: variable ?? "", text: (run) => clip(String(run.value ?? ""), 24) },
@@ -134,7 +138,7 @@ export function comparisonTable({ variable, runs }: Comparison): Table<ComparedR
         (joules) => formatSi(joules, "J"),
       ),
       figure("cost per run", (run) => run.cost, formatMoney),
-      { title: "last value", kind: "text", text: (run) => run.error ?? describeDifference(run.difference) },
+      { title: "last value", kind: "text", text: (run) => run.error ?? lastValue(run) },
     ],
     runs,
   );
@@ -180,10 +184,12 @@ export function comparisonRemarks({ variable, runs, crossovers }: Comparison): s
     ];
   }
   const timed = runs.filter((run) => typeof run.value === "number" && run.wallMs !== undefined);
-  const contested = timed.filter((run) => timed.some((other) => other !== run && other.value === run.value));
-  if (new Set(contested.map((run) => run.value)).size < 2) return [];
-  const [fastest] = contested
-    .filter((run) => run.value === contested[0].value)
-    .sort((a, b) => a.wallMs! - b.wallMs!);
-  return [`No crossover: ${label(fastest.device)} is the fastest at every ${variable} compared.`];
+  const contests = [...new Set(timed.map((run) => run.value))]
+    .map((value) => timed.filter((run) => run.value === value).sort((a, b) => a.wallMs! - b.wallMs!))
+    .filter((contest) => contest.length > 1);
+  if (contests.length < 2) return [];
+  const won = contests.filter(([first, second]) => !isLevel(first, second));
+  if (won.length === 0) return [`No crossover: the times are within 10% at every ${variable} compared.`];
+  const ties = won.length < contests.length ? ", or within 10% of it," : "";
+  return [`No crossover: ${label(won[0][0].device)} is the fastest${ties} at every ${variable} compared.`];
 }

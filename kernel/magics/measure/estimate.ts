@@ -7,7 +7,7 @@ import type { Magic, MagicCall } from "../magic";
 import { parsePrice, readChoice, readNumber, readText, readWhole } from "./values";
 
 const OPTIMIZERS = ["adam", "momentum", "sgd"] as const;
-const PRECISIONS = ["mixed", "fp32"] as const;
+const PRECISIONS = ["mixed", "fp32", "bf16", "fp16"] as const;
 
 export const estimateMagic: Magic = {
   name: "estimate",
@@ -49,7 +49,7 @@ export const estimateMagic: Magic = {
     {
       name: "precision",
       value: "NAME",
-      help: "mixed, the default with --params, or fp32.",
+      help: "mixed, the default with --params, or fp32. bf16 and fp16 mean mixed.",
       suggestions: PRECISIONS,
     },
     {
@@ -98,7 +98,10 @@ function readSettings(call: MagicCall): Omit<Question, keyof Workload> {
     batch: readWhole(call, "batch", "128"),
     card: card === undefined ? undefined : findCard(card),
     optimizer: readChoice(call, "optimizer", OPTIMIZERS) ?? "adam",
-    precision: readChoice(call, "precision", PRECISIONS) ?? (ofModel ? "fp32" : "mixed"),
+    precision:
+      (readChoice(call, "precision", PRECISIONS) ?? (ofModel ? "fp32" : "mixed")) === "fp32"
+        ? "fp32"
+        : "mixed",
     tflops: readNumber(call, "tflops", "a card's TFLOP/s, such as 312", (value) => value > 0 && value < 1e7),
     mfu: readNumber(
       call,

@@ -2,7 +2,7 @@
 
 import { accessSync, constants, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { resolveDevice } from "../../devices";
+import { DeviceUnavailableError, resolveDevice } from "../../devices";
 import { messageOf, UsageError } from "../../host/errors";
 import { findNearest } from "../../host/nearest";
 import { scopeEntries } from "../../host/scope";
@@ -65,7 +65,15 @@ function parseDevices(text: string): string[] {
   const names = text.split(",");
   if (names.length < 2 || names.some((name) => !name.trim()))
     refuse("compare", text, "two or more devices, such as cpu,sim");
-  return names.map(findDevice);
+  return names.map((name) => {
+    try {
+      return findDevice(name);
+    } catch (error) {
+      if (error instanceof DeviceUnavailableError && !name.includes("|"))
+        error.message += `\nIn --compare, write ${name.trim()}|sim for "${name.trim()}, or else sim".`;
+      throw error;
+    }
+  });
 }
 
 function parseSweep(text: string): Plan["sweep"] {

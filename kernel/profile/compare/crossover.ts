@@ -1,12 +1,13 @@
-import type { ComparedRun, Crossover } from "../../report/comparison";
+import { isLevel, type ComparedRun, type Crossover } from "../../report/comparison";
 import { groupBy } from "../memory/groups";
 
-/** Where the fastest device changes as a numeric variable rises. */
+/** Where the fastest device changes as a numeric variable rises. A near tie has no winner. */
 export function findCrossovers(runs: readonly ComparedRun[]): Crossover[] {
   const timed = runs.filter((run) => typeof run.value === "number" && run.wallMs !== undefined);
   const contests = groupBy(timed, (run) => run.value)
     .filter((contest) => contest.length > 1)
     .map((contest) => contest.sort((a, b) => a.wallMs! - b.wallMs!))
+    .filter(([first, second]) => !isLevel(first, second))
     .sort((a, b) => Number(a[0].value) - Number(b[0].value));
   return contests.slice(1).flatMap((later, index) => {
     const earlier = contests[index];

@@ -133,6 +133,8 @@ function summarise(profile: Profile, plan: Plan): ComparedRun {
 
 function attach(profile: Profile, runs: ComparedRun[], plan: Plan, failure: Outcome["failure"]): void {
   profile.comparison = compact({ variable: plan.sweep?.variable, runs, crossovers: findCrossovers(runs) });
+  // The user's own values are not rounded as measurements are.
+  profile.comparison.runs.forEach((run, index) => plan.sweep && (run.value = runs[index].value));
   profile.notes = [
     ...(failure
       ? [`The comparison stopped early: ${messageOf(failure.error).split("\n")[0].slice(0, 200)}`]

@@ -69,7 +69,8 @@ function deviceRows({ recorder, wallMs, samples }: Recorded): DeviceRow[] {
   const tallies = [...recorder.devices.values()];
   const [current] = tallies;
   const calls = (tally: typeof current): number => sum(tally.ops.values(), (op) => op.calls);
-  const main = calls(current) > 0 ? current : tallies.reduce((a, b) => (calls(b) > calls(a) ? b : a));
+  const busiest = tallies.reduce((a, b) => (calls(b) > calls(a) ? b : a));
+  const main = 10 * calls(current) >= calls(busiest) ? current : busiest;
   return [...new Set([main, ...tallies])].map((tally) =>
     tally.finish(wallMs, tally === current ? samples?.utilisation : undefined),
   );

@@ -231,6 +231,18 @@ test.each([
   expect(text).toMatch(remedy);
 });
 
+test("a list of devices in --compare is told how to ask for the first available", async () => {
+  expect((await run("%%profile --compare cpu,cuda:63,sim\n1", "error")).text).toContain("write cuda:63|sim");
+});
+
+test("a profile leads with the device that did nearly all the work", async () => {
+  await run('%device cpu\nconst there = tf.ones([4]).to("sim");');
+  const { profile } = await run(
+    "%%profile\ntf.ones([4]);\nfor (let i = 0; i < 20; i++) there.neg().dispose();",
+  );
+  expect(profile.device).toBe("sim:0");
+});
+
 test("%profile on puts a line under every cell", async () => {
   await run("%device sim\n%profile on");
   const { text } = await run("const kept = tf.tensor1d(new Float32Array(1000)).neg();");

@@ -21,6 +21,16 @@ test("a device that ran out of memory is not overtaken", () => {
   );
 });
 
+test("near ties make no crossover, and do not hide one", () => {
+  const remark = (runs) => comparisonRemarks({ variable: "n", runs, crossovers: findCrossovers(runs) })[0];
+  const against = (...times: number[]) => sweep([0, 1, 2], { cpu: () => 100, gpu: (n) => times[n] });
+  expect(remark(against(95, 104, 97))).toBe("No crossover: the times are within 10% at every n compared.");
+  expect(remark(against(95, 104, 200))).toMatch(/^No crossover: cpu is the fastest, or within 10% of it,/);
+  expect(findCrossovers(against(150, 101, 50))).toMatchObject([
+    { faster: "gpu", after: 0, before: 2, at: 1 },
+  ]);
+});
+
 const circular: Record<string, unknown> = { loss: 1 };
 circular.self = circular;
 
