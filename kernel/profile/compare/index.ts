@@ -18,6 +18,9 @@ import { saveState } from "./state";
 /** A quick cell is timed up to this many times within this budget, and the median is taken. */
 const MOST_REPEATS = 5;
 const REPEAT_BUDGET_MS = 150;
+/** V8 optimises JavaScript over many runs. Without these, the device that went first would pay for that. */
+const MOST_FIRST_WARM_UPS = 10;
+const FIRST_WARM_UP_BUDGET_MS = 1000;
 /** More than this, left by one run, could push the next over a memory limit. */
 const MOST_LEFT_BYTES = 1e6;
 
@@ -51,6 +54,7 @@ export async function compare(body: (value?: SweepValue) => unknown, plan: Plan)
     state.release();
   });
   const freeOrphans = watchForOrphans();
+  const outcome: Outcome = {};
 
   async function runOnce(value: SweepValue | undefined): Promise<{ run: Run<unknown>; result: Flattened }> {
     const before = totalLiveBytes();
@@ -71,7 +75,11 @@ export async function compare(body: (value?: SweepValue) => unknown, plan: Plan)
   async function runTrial(device: string | undefined, value: SweepValue | undefined): Promise<Trial> {
     const release = device === undefined ? undefined : surely(forceDevice(device));
     try {
-      const warmUpMs = (await quietly(() => runOnce(value))).run.recorded.wallMs;
+      const warmUp = async (): Promise<number> => (await quietly(() => runOnce(value))).run.recorded.wallMs;
+      const deadline = performance.now() + (outcome.last ? 0 : FIRST_WARM_UP_BUDGET_MS);
+      const warmUpMs = await warmUp();
+      for (let count = 1; count < MOST_FIRST_WARM_UPS && performance.now() < deadline; count++)
+        await warmUp();
       const { run, result } = await runOnce(value);
       const runs = [run];
       const repeats = Math.min(MOST_REPEATS, Math.floor(REPEAT_BUDGET_MS / run.recorded.wallMs));
@@ -84,7 +92,6 @@ export async function compare(body: (value?: SweepValue) => unknown, plan: Plan)
   }
 
   const rows: ComparedRun[] = [];
-  const outcome: Outcome = {};
   try {
     state.rewind();
     for (const value of plan.sweep?.values ?? [undefined]) {
