@@ -1,6 +1,7 @@
 // Runs under a profile go to a second, traced copy of the model, which lives until the profile ends.
 // The session's own copy is never traced, so it costs nothing extra at other times.
 
+import { hidesItsFilters } from "../../engines/onnx/costs";
 import type { Trace } from "../../engines/onnx/trace";
 import { messageOf } from "../../host/errors";
 import { note } from "../../host/output";
@@ -25,6 +26,7 @@ export class Tracing {
   /** In the order of the trace. A warm-up has no entry of its own. */
   private runs: (Run | undefined)[] = [];
   private runsPerTrace = RUNS_IN_FIRST_TRACE;
+  private saidHidden = false;
 
   get isFull(): boolean {
     return this.runs.length >= this.runsPerTrace;
@@ -52,6 +54,12 @@ export class Tracing {
       note(`ONNX Runtime's node times could not be read, so runs are timed whole: ${messageOf(error)}`);
     }
     runs.forEach((run, index) => run && announceRun(run, traced[index]));
+    if (!this.saidHidden && traced.some((nodes) => nodes.some(hidesItsFilters))) {
+      this.saidHidden = true;
+      note(
+        "This provider does not report a convolution's filters, so its FLOPs are not counted. A profile on cpu has them.",
+      );
+    }
     const longest = traced.reduce((most, nodes) => Math.max(most, nodes.length), 0);
     if (longest > 0) this.runsPerTrace = Math.max(2, Math.floor(NODES_PER_TRACE / longest));
   }

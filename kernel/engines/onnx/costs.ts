@@ -27,13 +27,19 @@ function isProduct({ type }: TracedNode): boolean {
   return PRODUCTS.has(type) || TRANSPOSING_PRODUCTS.has(type);
 }
 
+/** WebGPU's provider repacks them, and what is left in their place is the bias, or nothing. */
+export function hidesItsFilters({ type, inputs }: TracedNode): boolean {
+  return CONVOLUTIONS.has(type) && inputs[1]?.shape.length !== inputs[0]?.shape.length;
+}
+
 function countFlops(node: TracedNode): number {
   const { type } = node;
   const [input, weights] = node.inputs.map(({ shape }) => shape);
   const result = node.outputs[0].shape;
   const gates = GATES[type];
   if (isProduct(node)) return 2 * sizeOf(result) * innerSize(node);
-  if (CONVOLUTIONS.has(type) && weights) return 2 * sizeOf(result) * sizeOf(weights.slice(1));
+  if (hidesItsFilters(node)) return 0;
+  if (CONVOLUTIONS.has(type)) return 2 * sizeOf(result) * sizeOf(weights.slice(1));
   if (type === "ConvTranspose" && weights) return 2 * sizeOf(input) * sizeOf(weights.slice(1));
   if (gates) {
     const [hidden, directions] = [result.at(-1)!, result.at(-3)!];

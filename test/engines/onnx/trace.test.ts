@@ -103,3 +103,11 @@ test("a trace has no file on disk: not while it runs, not afterwards, and not wh
   expect(() => new Trace(Uint8Array.of(1, 2, 3), {})).toThrow();
   expect(readdirSync(folder)).toEqual([]);
 });
+
+test("a convolution whose filters the trace leaves out is given no FLOPs, not its bias's", () => {
+  const [inputs, outputs] = [[[1, 28, 28, 1], [16]], [[1, 12, 12, 16]]].map((shapes) =>
+    shapes.map((shape) => ({ shape, dtype: "float32" })),
+  );
+  const node = { type: "Conv", inputs, outputs, inputBytes: 3200, outputBytes: 9216 };
+  expect(costNode(node)).toEqual({ flops: 0, bytes: 12416 });
+});
