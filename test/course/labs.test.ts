@@ -39,4 +39,12 @@ describe.runIf(hasWebGpu)("on WebGPU's software adapter", () => {
     CLAIMS[lab.number](shown, "webgpu");
     expect(lab.cells.map(({ id }) => shown.text(id)).join("")).toMatch(/Using webgpu.*software/);
   });
+
+  test("lab 7 compiles elsewhere, as WebGPU cannot", SLOW, async () => {
+    // A software adapter takes seconds over a product of the lab's size.
+    const cells = labs[6].cells.map((cell) => ({ ...cell, code: cell.code.replaceAll("1024", "128") }));
+    const kernel = await startStudent(webGpuEnv());
+    const { text } = await runAll(kernel, { ...labs[6], cells }, { solve: true, device: "webgpu" });
+    expect(text("compile-2").match(/tracing for a batch of \d+/g)).toHaveLength(2);
+  });
 });
