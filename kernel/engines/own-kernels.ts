@@ -22,7 +22,10 @@ export interface GuardAttrs {
   skipsNegative: boolean;
 }
 
-/** `AdamRates` and `AdamUpdate`. These and the other training kernels exist only on TensorFlow's engines. */
+/**
+ * `AdamRates`: takes `learningRate`, `power1` and `power2`, and gives one step's rate and epsilon, then the next
+ * two powers. `AdamUpdate`: takes `value`, `gradient`, `m`, `v`, `rate` and `epsilon`, and gives the new value, m and v.
+ */
 export interface AdamAttrs {
   beta1: number;
   beta2: number;

@@ -1,7 +1,10 @@
 import * as tf from "@tensorflow/tfjs";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { beforeEach, describe, expect, test } from "vitest";
+import { memoryAllocated } from "../../kernel/devices";
+import { cpu } from "../../kernel/devices/device";
+import { javascript } from "../../kernel/devices/engines";
 import { activeDevice } from "../../kernel/devices/selection";
-import { expectClose, isolate } from "../support/devices";
+import { DEVICES, expectClose, isolate, watch } from "../support/devices";
 
 const START = Array.from({ length: 600 }, (_, index) => Math.cos(index));
 const [RATE, BETA1, BETA2, EPSILON] = [0.01, 0.8, 0.99, 1e-3];
@@ -18,17 +21,37 @@ function byHand(value: number, steps: number): number {
   return value;
 }
 
-describe.each([
-  { device: "cpu", onCard: false },
-  { device: "sim:0", onCard: false },
-  { device: "sim:0", onCard: true },
-])("Adam on $device, with a card's ops: $onCard", ({ device, onCard }) => {
+const WAYS = [
+  ...DEVICES.map((device) => [device, ""]),
+  ["sim:0", " with a card's ops"],
+  ["cpu", " in JavaScript"],
+];
+
+describe.each(WAYS)("Adam on %s%s", (device, way) => {
   isolate(device);
 
+  beforeEach(() => {
+    if (way.includes("JavaScript")) {
+      const engine = cpu.open();
+      cpu.engine = javascript;
+      return () => void (cpu.engine = engine);
+    }
+    if (!way) return;
+    const launcher = Object.assign(activeDevice().open().launcher, { onCard: true });
+    return () => void (launcher.onCard = false);
+  });
+
+  test("holds one variable's new numbers beside the old, and no temporaries", async () => {
+    const weights = [0, 1, 2].map(() => tf.variable(tf.zeros([1000])));
+    const gradients = Object.fromEntries(weights.map(({ name }) => [name, tf.ones([1000])]));
+    const adam = tf.train.adam();
+    adam.applyGradients(gradients);
+    const before = memoryAllocated();
+    const { peakBytes } = await watch(() => adam.applyGradients(gradients));
+    expect(Math.floor((peakBytes - before) / 4000)).toBe(3);
+  });
+
   test("follows the formula for every shape, and leaves earlier copies of a weight alone", () => {
-    const { launcher } = activeDevice().open();
-    launcher.onCard = onCard;
-    onTestFinished(() => void (launcher.onCard = false));
     const shapes = [[], [0], [7], [20, 30], [2, 3, 4, 5]];
     const starts = shapes.map((shape) => START.slice(0, tf.util.sizeFromShape(shape)));
     const weights = shapes.map((shape, index) => tf.variable(tf.tensor(starts[index], shape)));

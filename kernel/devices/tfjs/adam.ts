@@ -2,10 +2,9 @@
 import * as tf from "@tensorflow/tfjs";
 import { sameShape } from "../../engines/engine";
 import type { AdamAttrs } from "../../engines/own-kernels";
-import { engine, internals, wrap } from "../../engines/tfjs/internals";
+import { engine, wrap } from "../../engines/tfjs/internals";
 import { live } from "../compile/tracer";
-import { registerKernel } from "./backend";
-import { isNative } from "./gradients";
+import { isOurBackend, registerKernel } from "./backend";
 import type { Slot } from "./optimizers";
 
 interface Adam extends AdamAttrs {
@@ -69,10 +68,8 @@ export function fuseAdam(): void {
       const isPlain = ({ value, gradient }: Update): boolean =>
         value?.dtype === "float32" &&
         (gradient == null || (gradient.dtype === "float32" && sameShape(gradient.shape, value.shape)));
-      const tensors = updates.flatMap(({ value, gradient }) => [value, gradient]);
-      const isFusable =
-        updates.every(isPlain) && tensors.every((tensor) => internals.hooks.aroundOp(isNative, [tensor]));
-      if (isFusable) tf.tidy(() => applyUpdates(this as unknown as Adam, updates));
+      if (isOurBackend() && updates.every(isPlain))
+        tf.tidy(() => applyUpdates(this as unknown as Adam, updates));
       else stock.call(this, gradients);
     };
   });

@@ -6,7 +6,7 @@ import { activeDevice } from "../selection";
 import { isOurBackend, registerKernel } from "./backend";
 
 /** For use inside an op or a gradient, where the active device is that of any committed input. */
-export function isNative(): boolean {
+function isNative(): boolean {
   return isOurBackend() && activeDevice().open() instanceof TensorFlowEngine;
 }
 

@@ -15,14 +15,17 @@ import {
 } from "../engine";
 import type { GuardAttrs, RandomAttrs } from "../own-kernels";
 import { nestedInputs } from "../tfjs/kernel-inputs";
+import { adamRates, adamUpdate } from "./adam";
 import { extentOf, safeIndices } from "./guard";
 import { randomValues } from "./random";
 
 type Plain = Value<HostValues>;
 
-const ownKernels: Record<string, (inputs: Inputs<Plain>, attrs: never) => Plain[]> = {
+const ownKernels: Record<string, (inputs: never, attrs: never) => Plain[]> = {
+  AdamRates: adamRates,
+  AdamUpdate: adamUpdate,
   Random: (_, attrs: RandomAttrs) => [{ shape: attrs.shape, dtype: "float32", buffer: randomValues(attrs) }],
-  GuardIndices: ({ indices }, attrs: GuardAttrs) => [
+  GuardIndices: ({ indices }: Inputs<Plain>, attrs: GuardAttrs) => [
     { ...indices, buffer: safeIndices(indices.buffer as Int32Array, attrs) },
     {
       shape: [2, attrs.limits.length],
@@ -52,7 +55,7 @@ export class JavaScriptEngine implements Engine<HostValues> {
   }
 
   run(kernel: string, inputs: Inputs<Plain>, attrs: Attrs): Plain[] {
-    if (Object.hasOwn(ownKernels, kernel)) return ownKernels[kernel](inputs, attrs as never);
+    if (Object.hasOwn(ownKernels, kernel)) return ownKernels[kernel](inputs as never, attrs as never);
     const config = tf.getKernel(kernel, "cpu");
     if (!config) throw new NoKernelError(`no engine has a kernel for ${kernel}`);
     // A backend for this call alone, so that nothing which a kernel leaks outlives it.

@@ -16,7 +16,6 @@ export const trainingKernels: Kernels = {
   BroadcastTo: (ops, { x }, { shape }: { shape: number[] }) => ops.one("BroadcastTo", [x, ints(shape)]),
   SoftmaxCrossEntropy: (ops, { logits, labels }) =>
     ops.all("SoftmaxCrossEntropyWithLogits", [logits, labels]),
-  // Adam's two bias corrections, folded into its rate and its epsilon so that they cost no pass over the weights.
   AdamRates: (ops, { learningRate, power1, power2 }, { beta1, beta2, epsilon }: AdamAttrs) => {
     const root = ops.one("Sqrt", [ops.one("Sub", [scalar(1), power2])]);
     return [

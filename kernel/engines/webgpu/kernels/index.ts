@@ -5,6 +5,7 @@ import { NoKernelError, sizeOf, type Attrs, type Inputs, type Value } from "../.
 import { nestedInputs } from "../../tfjs/kernel-inputs";
 import type { Block, Info } from "../block";
 import type { Recorded, Recorder } from "../recorder";
+import { adamRates, adamUpdate } from "./adam";
 import { ELEMENTWISE } from "./elementwise";
 import { floatKernel } from "./float";
 import { guardIndices } from "./guard";
@@ -15,6 +16,8 @@ import { random } from "./random";
 
 const OWN: Record<string, Kernel | undefined> = {
   ...ELEMENTWISE,
+  AdamRates: adamRates,
+  AdamUpdate: adamUpdate,
   Random: random,
   GuardIndices: guardIndices,
 };

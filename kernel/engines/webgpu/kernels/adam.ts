@@ -1,0 +1,41 @@
+// `AdamRates` and `AdamUpdate`, as engines/javascript/adam.ts defines them.
+import type { AdamAttrs } from "../../own-kernels";
+import type { Info } from "../block";
+import type { Recorder } from "../recorder";
+import { runFlat } from "./program";
+
+type Named = Record<string, Info>;
+
+/** Gives a function that runs a formula for each value of `like`, with Adam's settings in `uniforms`. */
+function formulas(
+  recorder: Recorder,
+  like: Info,
+  attrs: AdamAttrs,
+): (formula: string, inputs: Named) => Info {
+  return (formula, inputs) =>
+    runFlat(recorder, like.shape, "float32", {
+      inputs,
+      uniforms: { beta1: ["f32", attrs.beta1], beta2: ["f32", attrs.beta2], tiny: ["f32", attrs.epsilon] },
+      body: `result[index] = ${formula};`,
+    });
+}
+
+export function adamRates(recorder: Recorder, inputs: Named, attrs: AdamAttrs): Info[] {
+  const { power1, power2 } = inputs;
+  const run = formulas(recorder, power1, attrs);
+  return [
+    run("learningRate[0] * sqrt(1.0 - power2[0]) / (1.0 - power1[0])", inputs),
+    run("sqrt(1.0 - power2[0]) * uniforms.tiny", { power2 }),
+    run("power1[0] * uniforms.beta1", { power1 }),
+    run("power2[0] * uniforms.beta2", { power2 }),
+  ];
+}
+
+export function adamUpdate(recorder: Recorder, inputs: Named, attrs: AdamAttrs): Info[] {
+  const { value: weight, gradient: g, m, v, rate, epsilon } = inputs;
+  const run = formulas(recorder, weight, attrs);
+  const first = run("m[index] * uniforms.beta1 + g[index] * (1.0 - uniforms.beta1)", { m, g });
+  const second = run("v[index] * uniforms.beta2 + g[index] * g[index] * (1.0 - uniforms.beta2)", { v, g });
+  const step = "first[index] * rate[0] / (sqrt(second[index]) + epsilon[0])";
+  return [run(`weight[index] - ${step}`, { weight, first, second, rate, epsilon }), first, second];
+}
