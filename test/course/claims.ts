@@ -68,6 +68,7 @@ export const CLAIMS: Record<number, (shown: Shown, device: string) => void> = {
     expect(text("tensors-stay-until-you-free-them-2")).toBe("20 MB more\n");
     const { weightBytes, optimizerBytes } = profile("what-training-keeps-3").memory.split!;
     expect([weightBytes, optimizerBytes].map((bytes) => Math.round(bytes / 1e6))).toEqual([4, 8]);
+    expect(Math.round(profile("what-training-keeps-3").memory.peakBytes / 1e6)).toBe(20);
     const { runs } = profile("activations-grow-with-the-batch-3").comparison!;
     expect(runs.map((run) => run.error !== undefined)).toEqual([false, false, false, true]);
     expect(text("activations-grow-with-the-batch-5")).toMatch(/^OutOfMemoryError/);
@@ -97,8 +98,8 @@ export const CLAIMS: Record<number, (shown: Shown, device: string) => void> = {
     expect(text("the-median-and-the-tail-2")).toMatch(/^cpu: p50.*\nsim:0 \(simulated\): p50/);
     expect(numbers(text("when-the-answer-changes-2"), /^(\d+) FLOPs/g)[0] / 1e6).toBeCloseTo(1 / 3, 1);
   },
-  9({ text, profile }) {
-    expect(text("choose-a-card-4")).toBe("sim:1 sim:0 sim:0\n");
+  9({ text, profile }, device) {
+    expect(text("choose-a-card-4")).toBe(`${device === "sim:0" ? "sim:1" : "sim:0"} ${device} ${device}\n`);
     expect(text("load-straight-onto-a-card-2")).toMatch(
       /move: [1-9]\d* MB.*4 MB between.*\n.*place: 0 MB.*0 MB between/,
     );

@@ -34,7 +34,7 @@ test.for(labs)("$name passes Run All twice, shows what it says, and can be solve
 });
 
 describe.runIf(hasWebGpu)("on WebGPU's software adapter", () => {
-  test.for([labs[0], labs[4]])("$name shows what it says, and can be solved", SLOW, async (lab) => {
+  test.for([labs[0], labs[4], labs[8]])("$name shows what it says, and can be solved", SLOW, async (lab) => {
     const shown = await runAll(await startStudent(webGpuEnv()), lab, { solve: true, device: "webgpu" });
     CLAIMS[lab.number](shown, "webgpu");
     expect(lab.cells.map(({ id }) => shown.text(id)).join("")).toMatch(/Using webgpu.*software/);
