@@ -24,6 +24,7 @@ const MOST_SIGNATURES = 32;
 export function compileFunction(step: AnyFunction, { xla, costOf }: Settings): AnyFunction {
   const traces = new Map<string, TracedStep | Untraceable>();
   const said = new Set<string>();
+  let tracings = 0;
 
   function explain({ message, site }: Untraceable): void {
     const text = `compile runs ${step.name || "this step"} eagerly, because ${message}${site ? ` (${describeSite(site)})` : ""}.`;
@@ -38,13 +39,14 @@ export function compileFunction(step: AnyFunction, { xla, costOf }: Settings): A
     if (signature.hasTypedArray) throw new Untraceable("an argument is a typed array. Pass a tensor instead");
     if (traces.has(signature.key)) return;
     nativeEngineOf(findHome(signature.tensors) ?? activeDevice());
-    if (traces.size < MOST_SIGNATURES) return;
+    if (tracings < MOST_SIGNATURES) return;
     throw new Untraceable(
-      `it has been traced for ${MOST_SIGNATURES} shapes or values of its arguments. Pass a changing number as a tensor`,
+      `it has been traced for ${MOST_SIGNATURES} shapes, values or optimizer settings. Pass a changing number as a tensor`,
     );
   }
 
   function firstCall(run: AnyFunction, args: unknown[], { key, tensors }: Signature): unknown {
+    tracings++;
     const first = trace(run, args);
     try {
       if (first.trace instanceof Untraceable) throw first.trace;
@@ -61,7 +63,11 @@ export function compileFunction(step: AnyFunction, { xla, costOf }: Settings): A
 
   function dispatch(run: AnyFunction, args: unknown[]): unknown {
     const signature = signatureOf(args);
-    const known = traces.get(signature.key);
+    let known = traces.get(signature.key);
+    if (known instanceof TracedStep && !known.trace.holds()) {
+      traces.delete(signature.key);
+      known = undefined;
+    }
     try {
       checkTraceable(signature);
       if (known instanceof TracedStep) return known.call(signature.tensors);

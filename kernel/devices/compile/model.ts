@@ -2,9 +2,11 @@
 import * as tf from "@tensorflow/tfjs";
 import { wrap } from "../../engines/tfjs/internals";
 import { compileFunction, type AnyFunction, type Settings } from "./function";
+import { tracer } from "./tracer";
 
 interface Trainable {
   makeTrainFunction(): AnyFunction;
+  optimizer: tf.Optimizer;
   /** A new list each time that `model.compile` is called. */
   collectedTrainableWeights: unknown[];
 }
@@ -29,7 +31,12 @@ function compileTraining(model: Trainable, settings: Settings): void {
   model.makeTrainFunction = () => {
     const key = model.collectedTrainableWeights;
     if (!steps.has(key)) {
-      const step = Object.defineProperty(stock.call(model), "name", { value: "the model's training step" });
+      const train = stock.call(model);
+      const step: AnyFunction = (...args) => {
+        tracer?.premises.push(() => [model.optimizer]);
+        return train(...args);
+      };
+      Object.defineProperty(step, "name", { value: "the model's training step" });
       steps.set(key, compileFunction(step, settings));
     }
     return steps.get(key)!;

@@ -17,6 +17,8 @@ export interface Trace {
   results: Ref[];
   /** Puts one call's results in the form that the step returned them in. */
   shape(results: readonly tf.Tensor[]): unknown;
+  /** False once a variable has been frozen, say, or an optimizer has been given other state. */
+  holds(): boolean;
 }
 
 /** Runs the step once. The caller tidies up after it. */
@@ -52,7 +54,9 @@ export function trace(
     const form = mapTensors(result, (tensor) => (results.push(tracer.refOf(storageOf(tensor))), tensor));
     if (tracer.refusal) return { result, trace: tracer.refusal };
     traced = true;
-    return { result, trace: { program: tracer.program, caller, results, shape: shaper(form) } };
+    const { program, premises, variablesRead } = tracer;
+    const holds = unchanged([...premises, () => variablesRead.map(({ trainable }) => trainable)]);
+    return { result, trace: { program, caller, results, shape: shaper(form), holds } };
   } finally {
     setTracer(undefined);
     stop();
@@ -64,4 +68,13 @@ export function trace(
 function shaper(form: unknown): Trace["shape"] {
   const blank = mapTensors(form, ({ shape, dtype }) => new tf.Tensor(shape, dtype, {}, -1));
   return (results) => mapTensors(blank, (_, index) => results[index]);
+}
+
+function unchanged(premises: (() => unknown[])[]): Trace["holds"] {
+  const read = (): unknown[] => premises.flatMap((premise) => premise());
+  const then = read();
+  return () => {
+    const now = read();
+    return now.length === then.length && now.every((value, index) => Object.is(value, then[index]));
+  };
 }

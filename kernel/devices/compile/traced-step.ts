@@ -40,7 +40,7 @@ export class TracedStep {
   private readonly names: string[];
 
   constructor(
-    private readonly trace: Trace,
+    readonly trace: Trace,
     private readonly cost: Cost,
     /** Undefined leaves the choice to `prefersXla`. */
     private readonly xla: boolean | undefined,

@@ -29,6 +29,8 @@ export class Tracer {
   /** The outer tensors that it uses, kept so that they outlive the caller's `tidy`. */
   readonly captured: tf.Tensor[] = [];
   readonly variablesRead: tf.Variable[] = [];
+  /** Each reads JavaScript state that decided what the step launched. If that changes, the trace is stale. */
+  readonly premises: (() => unknown[])[] = [];
   refusal?: Untraceable;
   device?: Device;
   private readonly refs = new Map<Storage, Ref>();

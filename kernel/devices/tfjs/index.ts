@@ -20,6 +20,7 @@ import { refuseOperators } from "./operators";
 import { manageOptimizers } from "./optimizers";
 import { FitProgress } from "./progress";
 import { addRecovery } from "./recovery";
+import { refuseStatefulLayers } from "./stateful";
 import "./types";
 import { manageVariables } from "./variables";
 
@@ -75,6 +76,7 @@ fuseAdam();
 manageOptimizers();
 addRecovery();
 refuseOperators();
+refuseStatefulLayers();
 tf.io.registerLoadRouter(internals.nodeFileSystemRouter);
 tf.io.registerSaveRouter(internals.nodeFileSystemRouter);
 tf.registerCallbackConstructor(1, FitProgress as never);

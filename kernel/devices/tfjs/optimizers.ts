@@ -27,6 +27,14 @@ const OPTIMIZERS = [
   tf.RMSPropOptimizer,
 ];
 
+/** A compiled step reads these afresh. `c` is SGD's learning rate as a tensor. */
+const LIVE_FIELDS = new Set(["learningRate", "c", "iterations_"]);
+
+/** Its hyperparameters, and each slot of its state, which `setWeights` replaces. */
+function settingsOf(optimizer: tf.Optimizer): unknown[] {
+  return Object.entries(optimizer).flatMap(([name, value]) => (LIVE_FIELDS.has(name) ? [] : value));
+}
+
 function moveSlotsToTheirVariables(optimizer: tf.Optimizer): void {
   for (const slot of Object.values(optimizer).filter(Array.isArray).flat() as Slot[]) {
     const owner = engine.state.registeredVariables[slot.originalName?.replace(/\/[^/]*$/, "")];
@@ -41,6 +49,7 @@ export function manageOptimizers(): void {
   for (const { prototype } of OPTIMIZERS) {
     wrap(prototype as tf.Optimizer, "applyGradients", (stock) => {
       return function (this: tf.Optimizer, gradients) {
+        tracer?.premises.push(() => settingsOf(this));
         if (!anyCommitted || forced || !isOurBackend()) return stock.call(this, gradients);
         moveSlotsToTheirVariables(this);
         // Its own scalars, such as Adam's powers, belong beside the variables too.

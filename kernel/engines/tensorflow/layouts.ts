@@ -40,7 +40,7 @@ export function entriesOf(folder: string): string[] {
 }
 
 /** The site-packages folders of a Python prefix. */
-export function sitePackages(prefix: string): string[] {
+function sitePackages(prefix: string): string[] {
   const lib = join(prefix, "lib");
   return entriesOf(lib)
     .filter((name) => /^python3/.test(name))

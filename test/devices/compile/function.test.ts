@@ -270,6 +270,47 @@ describe.each(["cpu", "sim:0"])("compile on %s", (device) => {
   });
 });
 
+describe("a compiled model whose JavaScript state changes", () => {
+  isolate();
+
+  const halved = ({ name, tensor }) => ({ name, tensor: name === "iter" ? tensor : tensor.mul(0.5) });
+
+  async function fitTwice(wrap, layers, change) {
+    seed();
+    const model = wrap(tf.sequential({ layers: layers() }));
+    model.compile({ optimizer: tf.train.adam(0.05), loss: "meanSquaredError" });
+    const [x, y] = [tf.randomNormal([16, ...model.inputs[0].shape.slice(1)]), tf.randomNormal([16, 3])];
+    const fit = () => model.fit(x, y, { epochs: 2, batchSize: 4, verbose: 0 });
+    await fit();
+    await change(model);
+    const { ops } = await watch(fit);
+    const weights = model.getWeights().flatMap((weight) => [...weight.dataSync()]);
+    return { weights, compiledCalls: ops.filter(({ name }) => name === "CompiledStep").length };
+  }
+
+  test.each([
+    ["a frozen weight", (model) => (model.weights[0].read().trainable = false)],
+    ["another optimizer", (model) => (model.optimizer = tf.train.sgd(0.1))],
+    ["another beta", (model) => (model.optimizer.beta1 = 0.2)],
+    [
+      "restored state",
+      async ({ optimizer }) => optimizer.setWeights((await optimizer.getWeights()).map(halved)),
+    ],
+  ])("is traced once more for %s", async (_, change) => {
+    const eager = await fitTwice((model) => model, NETWORKS.mlp, change);
+    const compiled = await fitTwice(compile, NETWORKS.mlp, change);
+    expectClose(compiled.weights, eager.weights);
+    expect([compiled.compiledCalls, shown]).toEqual([7, []]);
+  });
+
+  test("runs eagerly if it has a stateful layer", async () => {
+    const layers = () => [tf.layers.simpleRNN({ units: 3, stateful: true, batchInputShape: [4, 2, 2] })];
+    const eager = await fitTwice((model) => model, layers, Boolean);
+    expect((await fitTwice(compile, layers, Boolean)).weights).toEqual(eager.weights);
+    expect(shown).toEqual([expect.stringContaining("eagerly, because a stateful layer")]);
+  });
+});
+
 test("compile refuses what is no step, and unknown options", () => {
   expect(() => compile(3)).toThrow("a function or a layers model");
   expect(() => compile(() => 1, { jit: true })).toThrow("one option");
