@@ -163,13 +163,14 @@ export function snapshotVariableNames(): () => void {
 
 /** Returns a function that puts back the object's own fields, and the contents of those that are lists. */
 export function snapshotFields(object: object): () => void {
-  const copy = (fields: object): Fields =>
-    Object.fromEntries(
-      Object.entries(fields).map(([key, value]) => [key, Array.isArray(value) ? value.slice() : value]),
-    );
-  const saved = copy(object);
+  const saved = { ...object };
+  const lists = Object.values(saved)
+    .filter((value) => Array.isArray(value))
+    .map((list) => ({ list, items: list.slice() }));
   return () => {
     for (const key of Object.keys(object)) if (!(key in saved)) Reflect.deleteProperty(object, key);
-    Object.assign(object, copy(saved));
+    Object.assign(object, saved);
+    // In place, since a compiled model knows its step by the identity of one of these.
+    for (const { list, items } of lists) list.splice(0, list.length, ...items);
   };
 }

@@ -3,6 +3,7 @@ import * as tf from "@tensorflow/tfjs";
 import { engine } from "../../engines/tfjs/internals";
 import { note } from "../../host/output";
 import { describeSite } from "../../host/position";
+import { modes } from "../modes";
 import { activeDevice } from "../selection";
 import { isOurBackend } from "../tfjs/backend";
 import { findHome } from "../tfjs/follow";
@@ -36,6 +37,7 @@ export function compileFunction(step: AnyFunction, { xla, costOf }: Settings): A
     if (!isOurBackend()) throw new Untraceable("tf.setBackend chose another backend");
     if (engine.isTapeOn())
       throw new Untraceable("a gradient is being taken through it. Compile the whole step instead");
+    if (modes.nan) throw new Untraceable("--nan looks at the result of each op");
     if (signature.hasTypedArray) throw new Untraceable("an argument is a typed array. Pass a tensor instead");
     if (traces.has(signature.key)) return;
     nativeEngineOf(findHome(signature.tensors) ?? activeDevice());

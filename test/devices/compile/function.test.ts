@@ -223,6 +223,14 @@ describe.each(["cpu", "sim:0"])("compile on %s", (device) => {
     expect(total.arraySync()).toBe(1);
   });
 
+  test("--nan names the op inside a compiled step", () => {
+    const step = compile((x) => x.log().sum());
+    step(tf.ones([2]));
+    setModes({ nan: true });
+    expect(() => step(tf.tensor1d([1, -1]))).toThrow("log made NaN");
+    expect(shown).toEqual([expect.stringContaining("eagerly, because --nan")]);
+  });
+
   test("it follows the current device, and variables that were moved", () => {
     const w = tf.variable(tf.ones([20]));
     const step = compile(() => w.sum());

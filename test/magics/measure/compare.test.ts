@@ -61,6 +61,17 @@ const [compared, twin] = [compiledTrainer(), compiledTrainer()];`);
   expect(found).toEqual(expected.map((value) => expect.closeTo(value, 5)));
 });
 
+test("a compiled model's timed runs compile nothing", async () => {
+  await run(`const fast = lab.compile(tf.sequential({ layers: [tf.layers.dense({ units: 2, inputShape: [4] })] }), { xla: false });
+fast.compile({ optimizer: "adam", loss: "meanSquaredError" });
+const [inputs, targets] = [tf.ones([32, 4]), tf.ones([32, 2])];`);
+  const { profile } = await run(
+    "%%profile --compare cpu,sim\n(await fast.fit(inputs, targets, { batchSize: 8, verbose: 0 })).history",
+  );
+  expect(profile.ops.find(({ name }) => name === "CompiledStep")!.calls).toBe(4);
+  expect(relative(profile.comparison!.runs[1])).toBeLessThan(1e-5);
+});
+
 test("a model that the cell compiles and fits is as it was, and no memory is left", async () => {
   await run(`const net = tf.sequential({ layers: [tf.layers.dense({ units: 2, inputShape: [4] }), tf.layers.batchNormalization(), tf.layers.dropout({ rate: 0.5 })] });
 net.compile({ optimizer: "sgd", loss: "meanSquaredError" });
