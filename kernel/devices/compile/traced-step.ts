@@ -18,7 +18,7 @@ import { findAnchor, place } from "../placement";
 import { activeDevice, pin } from "../selection";
 import type { Storage } from "../storage";
 import { findHome } from "../tfjs/follow";
-import { newSeed, withSeedLog, type Seed } from "../tfjs/seeds";
+import { newSeed, withBlankSeeds } from "../tfjs/seeds";
 import { storageOf, tensorOver } from "../tfjs/storage-of";
 import { assign } from "../tfjs/variables";
 import { lower, type Lowered } from "./lower";
@@ -71,9 +71,7 @@ export class TracedStep {
 
   /** Builds the function now, so that the next call is a steady one. */
   warmUp(args: readonly tf.Tensor[]): void {
-    // Seeds for a run that is thrown away must not shift a seeded Math.random.
-    const seeds = this.trace.program.draws.map((): Seed => [0, 0]);
-    this.prepare(withSeedLog(seeds, () => this.fetch(args)));
+    this.prepare(withBlankSeeds(() => this.fetch(args)));
   }
 
   private fetch(args: readonly tf.Tensor[]): Inputs<Storage> {

@@ -5,14 +5,14 @@ import { engine } from "../../engines/tfjs/internals";
 import { flatInputs } from "../../engines/tfjs/kernel-inputs";
 import { UsageError } from "../../host/errors";
 import { mapTensors } from "../compile/structure";
-import { withSeedLog, type Seed } from "./seeds";
+import { withDrawLog, type DrawLog } from "./seeds";
 import { withoutAssigning } from "./variables";
 
 type Block = (...args: unknown[]) => tf.Tensor | tf.Tensor[];
 
 export function runCheckpointed(block: Block, args: unknown[]): tf.Tensor | tf.Tensor[] {
   if (!engine.isTapeOn()) return block(...args);
-  const seeds: Seed[] = [];
+  const draws: DrawLog = { numbers: [], seeds: [] };
   const given: tf.Tensor[] = [];
   const { result, saved, outer } = untaped(() => {
     // Clones, because the originals are disposed of when the forward pass ends.
@@ -22,7 +22,7 @@ export function runCheckpointed(block: Block, args: unknown[]): tf.Tensor | tf.T
       return {
         saved,
         outer: watch.used,
-        result: tf.tidy(() => withSeedLog(seeds, () => cloned(block(...saved)))),
+        result: tf.tidy(() => withDrawLog(draws, () => cloned(block(...saved)))),
       };
     } finally {
       watch.stop();
@@ -42,7 +42,7 @@ export function runCheckpointed(block: Block, args: unknown[]): tf.Tensor | tf.T
       );
     }
     const again = (): tf.Tensor | tf.Tensor[] =>
-      withoutAssigning(() => withSeedLog(seeds, () => block(...saved)));
+      withoutAssigning(() => withDrawLog(draws, () => block(...saved)));
     const grads = gradientsOf(again, sources, [dys].flat());
     return Object.fromEntries(
       sources.map((source, index) => [index, () => grads[index] ?? tf.zeros(source.shape)]),
@@ -93,7 +93,11 @@ function gradientsOf(
   // tfjs has one tape, and is in the middle of using it.
   const { activeTape } = state;
   const weighted = (): tf.Tensor =>
-    tf.addN([again()].flat().map((output, index) => tf.sum(tf.mul(output, dys[index]))));
+    tf.addN(
+      [again()]
+        .flat()
+        .flatMap((output, index) => (output.dtype === "float32" ? tf.sum(tf.mul(output, dys[index])) : [])),
+    );
   const wanted = sources.filter(({ dtype }) => dtype === "float32");
   if (wanted.length === 0) return [];
   try {
