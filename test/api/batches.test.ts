@@ -135,6 +135,12 @@ describe("batches for a model", () => {
     expect(() => batches(host(), { shape: "image" })).toThrow("The options are");
   });
 
+  test("a whole data set, or one of tfjs's, is refused with what to pass", async () => {
+    const whole = await datasets.fashionMnist({ train: 1, test: 1 });
+    expect(() => batches(whole)).toThrow("one split");
+    expect(() => batches(tf.data.array([1]))).toThrow("dataset.batch(128)");
+  });
+
   test("fitDataset gives the weights that fit does, and leaves no batch behind", async () => {
     const { train } = await datasets.fashionMnist({ train: 70, test: 1 });
     const [plain, fed] = [0, 1].map(() => {

@@ -52,6 +52,7 @@ export function batches(
   data: Split | Stream<Columns> | Columns,
   options: BatchOptions = {},
 ): Batches<object> {
+  checkSource(data);
   checkBatchOptions(options, data instanceof Split);
   const loader = loaderOf(data, options);
   return { ...loader, ...forFit(loader, loader.length) };
@@ -122,6 +123,14 @@ function commit(batch: object, device: Device): object {
   for (const [name, tensor] of Object.entries(batch))
     Object.assign(batch, { [name]: (tensor as tf.Tensor).to(device.name) });
   return batch;
+}
+
+/** These two would otherwise be taken for columns, and refused for a field that means nothing to the user. */
+function checkSource(data: unknown): void {
+  if (data instanceof tf.data.Dataset)
+    throw new UsageError("A tf.data.Dataset makes its own batches: dataset.batch(128).");
+  if ((data as { train?: unknown } | null)?.train instanceof Split)
+    throw new UsageError("batches takes one split of a data set, such as its train.");
 }
 
 function checkBatchOptions(options: BatchOptions, ofSplit: boolean): void {
