@@ -134,13 +134,8 @@ function checkSource(data: unknown): void {
 }
 
 function checkBatchOptions(options: BatchOptions, ofSplit: boolean): void {
-  checkOptions(options, [
-    "batchSize",
-    "shuffle",
-    "device",
-    "prefetch",
-    ...(ofSplit ? ["shape", "labels"] : []),
-  ]);
+  const common = ["batchSize", "shuffle", "device", "prefetch"];
+  checkOptions(options, ofSplit ? [...common, "shape", "labels"] : common);
   const { batchSize = 1, prefetch = 0 } = options;
   if (!Number.isInteger(batchSize) || batchSize < 1)
     throw new UsageError(`batchSize must be a whole number above 0, not ${batchSize}.`);

@@ -48,8 +48,8 @@ export function compileFunction(step: AnyFunction, { xla, costOf }: Settings): A
   }
 
   function firstCall(run: AnyFunction, args: unknown[], { key, tensors }: Signature): unknown {
-    tracings++;
     const first = trace(run, args);
+    tracings++;
     try {
       if (first.trace instanceof Untraceable) throw first.trace;
       const traced = new TracedStep(first.trace, costOf(first.trace.program.steps), xla);
