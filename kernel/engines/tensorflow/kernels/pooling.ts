@@ -1,8 +1,12 @@
 import { backend_util, type MaxPoolAttrs } from "@tensorflow/tfjs";
-import { NoKernelError } from "../../engine";
+import { NoKernelError, sameShape, sizeOf } from "../../engine";
 import { cast, ints, scalar, type Kernels, type Native, type OpAttrs } from "../ops";
 import { paddingOf, plainOnly } from "./convolution";
 import { whereNaN } from "./elementwise";
+import { poolAndGradient } from "./pool-gradient";
+
+/** Below this many values, calling a function costs more than it saves. */
+const WORTH_POOLING_AGAIN = 2 ** 15;
 
 function windowOf(x: Native, attrs: MaxPoolAttrs, takesExplicit: boolean): OpAttrs {
   const { filterSize, strides, pad, dimRoundingMode } = attrs;
@@ -22,8 +26,14 @@ function windowOf(x: Native, attrs: MaxPoolAttrs, takesExplicit: boolean): OpAtt
 
 export const poolingKernels: Kernels = {
   MaxPool: (ops, { x }, attrs: MaxPoolAttrs) => ops.one("MaxPool", [x], windowOf(x, attrs, true)),
-  MaxPoolGrad: (ops, { dy, input, output }, attrs: MaxPoolAttrs) =>
-    ops.one("MaxPoolGrad", [input, output, dy], windowOf(input, attrs, false)),
+  MaxPoolGrad: (ops, { dy, input, output }, attrs: MaxPoolAttrs) => {
+    const window = windowOf(input, attrs, false);
+    const hasOneDnn = !ops.onCard && process.env.TF_ENABLE_ONEDNN_OPTS === "1";
+    const isPlain = input.dtype === "float32" && dy.dtype === "float32" && sameShape(dy.shape, output.shape);
+    if (ops.call && hasOneDnn && isPlain && sizeOf(input.shape) >= WORTH_POOLING_AGAIN)
+      return ops.call(poolAndGradient(window), [input, dy], [input]);
+    return ops.one("MaxPoolGrad", [input, output, dy], window);
+  },
   MaxPoolWithArgmax: (ops, { x }, attrs: MaxPoolAttrs & { includeBatchInIndex: boolean }) => {
     const window = { ...windowOf(x, attrs, false), include_batch_in_index: attrs.includeBatchInIndex };
     const numbers = whereNaN(ops, x, scalar(-Infinity), cast(ops, x, "float32"));
