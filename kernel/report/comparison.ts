@@ -48,7 +48,15 @@ export interface Crossover {
   at: number;
 }
 
-/** Whether two times are within 10%, which is as close as repeats of one run usually come. */
-export function isLevel({ wallMs: a = NaN }: ComparedRun, { wallMs: b = NaN }: ComparedRun): boolean {
-  return Math.max(a, b) <= 1.1 * Math.min(a, b);
+/** For each numeric value that several devices were timed at, their runs with the fastest first. */
+export function contestsOf(runs: readonly ComparedRun[]): ComparedRun[][] {
+  const timed = runs.filter((run) => typeof run.value === "number" && run.wallMs !== undefined);
+  return [...new Set(timed.map((run) => run.value))]
+    .map((value) => timed.filter((run) => run.value === value).sort((a, b) => a.wallMs! - b.wallMs!))
+    .filter((contest) => contest.length > 1);
+}
+
+/** False if the best two times are within 10%, which is as close as repeats of one run usually come. */
+export function hasWinner([first, second]: readonly ComparedRun[]): boolean {
+  return second.wallMs! > 1.1 * first.wallMs!;
 }

@@ -1,6 +1,6 @@
 // The tables of a profile, as plain data.
 
-import { type ComparedRun, type Comparison, type Difference, isLevel } from "./comparison";
+import { type ComparedRun, type Comparison, contestsOf, type Difference, hasWinner } from "./comparison";
 import { clip } from "./escape";
 import { deviceLabel, placeLabel } from "./labels";
 import type { LineRow, MarkRow, OpRow, Profile } from "./profile";
@@ -183,12 +183,9 @@ export function comparisonRemarks({ variable, runs, crossovers }: Comparison): s
         : []),
     ];
   }
-  const timed = runs.filter((run) => typeof run.value === "number" && run.wallMs !== undefined);
-  const contests = [...new Set(timed.map((run) => run.value))]
-    .map((value) => timed.filter((run) => run.value === value).sort((a, b) => a.wallMs! - b.wallMs!))
-    .filter((contest) => contest.length > 1);
+  const contests = contestsOf(runs);
   if (contests.length < 2) return [];
-  const won = contests.filter(([first, second]) => !isLevel(first, second));
+  const won = contests.filter(hasWinner);
   if (won.length === 0) return [`No crossover: the times are within 10% at every ${variable} compared.`];
   const ties = won.length < contests.length ? ", or within 10% of it," : "";
   return [`No crossover: ${label(won[0][0].device)} is the fastest${ties} at every ${variable} compared.`];

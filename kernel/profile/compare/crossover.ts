@@ -1,13 +1,9 @@
-import { isLevel, type ComparedRun, type Crossover } from "../../report/comparison";
-import { groupBy } from "../memory/groups";
+import { contestsOf, hasWinner, type ComparedRun, type Crossover } from "../../report/comparison";
 
 /** Where the fastest device changes as a numeric variable rises. A near tie has no winner. */
 export function findCrossovers(runs: readonly ComparedRun[]): Crossover[] {
-  const timed = runs.filter((run) => typeof run.value === "number" && run.wallMs !== undefined);
-  const contests = groupBy(timed, (run) => run.value)
-    .filter((contest) => contest.length > 1)
-    .map((contest) => contest.sort((a, b) => a.wallMs! - b.wallMs!))
-    .filter(([first, second]) => !isLevel(first, second))
+  const contests = contestsOf(runs)
+    .filter(hasWinner)
     .sort((a, b) => Number(a[0].value) - Number(b[0].value));
   return contests.slice(1).flatMap((later, index) => {
     const earlier = contests[index];
