@@ -98,10 +98,7 @@ function readSettings(call: MagicCall): Omit<Question, keyof Workload> {
     batch: readWhole(call, "batch", "128"),
     card: card === undefined ? undefined : findCard(card),
     optimizer: readChoice(call, "optimizer", OPTIMIZERS) ?? "adam",
-    precision:
-      (readChoice(call, "precision", PRECISIONS) ?? (ofModel ? "fp32" : "mixed")) === "fp32"
-        ? "fp32"
-        : "mixed",
+    precision: readPrecision(call) ?? (ofModel ? "fp32" : "mixed"),
     tflops: readNumber(call, "tflops", "a card's TFLOP/s, such as 312", (value) => value > 0 && value < 1e7),
     mfu: readNumber(
       call,
@@ -122,4 +119,9 @@ function readSettings(call: MagicCall): Omit<Question, keyof Workload> {
     pue: readNumber(call, "pue", "a ratio of 1 or more, such as 1.2", (value) => value >= 1),
     gramsPerKwh: readNumber(call, "carbon", "grams of CO₂ for a kWh, such as 400", () => true),
   };
+}
+
+function readPrecision(call: MagicCall): Question["precision"] | undefined {
+  const name = readChoice(call, "precision", PRECISIONS);
+  return name === "bf16" || name === "fp16" ? "mixed" : name;
 }
