@@ -1,4 +1,3 @@
-import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -7,7 +6,7 @@ import { type Notebook, sourceOf } from "../kernel/cli/notebook/format";
 import { readNotebook } from "../kernel/cli/notebook/read";
 import { findPython } from "../kernel/cli/provide/python";
 import { packageRoot } from "../kernel/paths";
-import type { Step } from "./kernels";
+import { askClient, type Step } from "./kernels";
 import type { Row, Suite } from "./suite";
 
 interface Stage {
@@ -56,18 +55,8 @@ function runClass(kernel: string, count: number, stages: Step[][]): Stage[] {
   const folder = mkdtempSync(join(tmpdir(), "devicelab-bench-"));
   try {
     writeKernelspec(folder);
-    const { status, stdout, stderr } = spawnSync(
-      python,
-      [join(packageRoot, "bench", "classroom_client.py")],
-      {
-        cwd: folder,
-        env: { ...process.env, JUPYTER_PATH: folder, IPYTHONDIR: join(folder, "ipython") },
-        input: JSON.stringify({ kernel, count, stages }),
-        encoding: "utf8",
-      },
-    );
-    if (status !== 0) throw new Error(`${kernel} did not finish: ${stderr.trim().split("\n").at(-1)}`);
-    return JSON.parse(stdout) as Stage[];
+    const env = { ...process.env, JUPYTER_PATH: folder, IPYTHONDIR: join(folder, "ipython") };
+    return askClient(python, "classroom_client.py", { kernel, count, stages }, { cwd: folder, env });
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

@@ -47,12 +47,24 @@ export function prepareKernels(device: string): Kernels {
   return {
     run(kernel, steps) {
       if (kernel === "ipykernel" && !findPython(["ipykernel"])) throw new Error("not installed");
-      const input = JSON.stringify({ kernel, first: "1 + 1", steps });
-      const client = join(packageRoot, "bench", "kernel_client.py");
-      const { status, stdout, stderr } = spawnSync(python, [client], { env, input, encoding: "utf8" });
-      if (status !== 0) throw new Error(`${kernel} did not finish: ${stderr.trim().split("\n").at(-1)}`);
-      return JSON.parse(stdout) as Timings;
+      return askClient(python, "kernel_client.py", { kernel, first: "1 + 1", steps }, { env });
     },
     remove: () => rmSync(data, { recursive: true, force: true }),
   };
+}
+
+/** Gives a job to one of the Python clients in bench/, and returns what it prints. */
+export function askClient<Answer, Job extends { kernel: string }>(
+  python: string,
+  script: string,
+  job: Job,
+  options: { env: NodeJS.ProcessEnv; cwd?: string },
+): Answer {
+  const { status, stdout, stderr } = spawnSync(python, [join(packageRoot, "bench", script)], {
+    ...options,
+    input: JSON.stringify(job),
+    encoding: "utf8",
+  });
+  if (status !== 0) throw new Error(`${job.kernel} did not finish: ${stderr.trim().split("\n").at(-1)}`);
+  return JSON.parse(stdout) as Answer;
 }
