@@ -11,10 +11,15 @@ export interface TableOptions<Row> {
   first?(rows: Row[]): Row[];
   /** Makes each row a link. */
   open?(row: Row): void;
+  /** Leaves some rows plain. */
+  opens?(row: Row): boolean;
+  /** How many of the last rows, such as a total, stay in view and in place. */
+  pinned?: number;
   flagged?(row: Row): boolean;
 }
 
-export function tableView<Row>({ columns, rows }: Table<Row>, options: TableOptions<Row>): HTMLElement {
+export function tableView<Row>({ columns, rows: all }: Table<Row>, options: TableOptions<Row>): HTMLElement {
+  const rows = all.slice(0, all.length - (options.pinned ?? 0));
   let order: { column: Column<Row>; descending: boolean } | undefined;
   let whole = false;
 
@@ -37,7 +42,12 @@ export function tableView<Row>({ columns, rows }: Table<Row>, options: TableOpti
   const draw = (): void => {
     const sorted = order ? sortRows(rows, order.column, order.descending) : rows;
     const first = options.first?.(sorted) ?? sorted;
-    setChildren(body, ...(whole ? sorted : first).map((row) => rowView(columns, row, options)));
+    setChildren(
+      body,
+      ...[...(whole ? sorted : first), ...all.slice(rows.length)].map((row) =>
+        rowView(columns, row, options),
+      ),
+    );
     heads.forEach((head, index) => {
       const direction = order?.descending ? "descending" : "ascending";
       head.setAttribute("aria-sort", order?.column === columns[index] ? direction : "none");
@@ -62,7 +72,9 @@ function sortRows<Row>(rows: Row[], { value, text }: Column<Row>, descending: bo
   });
 }
 
-function rowView<Row>(columns: Column<Row>[], row: Row, { open, flagged }: TableOptions<Row>): HTMLElement {
+function rowView<Row>(columns: Column<Row>[], row: Row, options: TableOptions<Row>): HTMLElement {
+  const { flagged } = options;
+  const open = options.opens?.(row) === false ? undefined : options.open;
   const cells = columns.map((column, index) => {
     const text = column.text(row);
     // The button is for keyboard users. Its click bubbles up to the row.

@@ -72,6 +72,11 @@ export function profileNotes(
           "A card's ops are timed from the end of each launch, so an op that is shorter than its launch is reported as too short.",
         ]
       : []),
+    ...(profile.breakdown?.unsplitMs === undefined
+      ? []
+      : [
+          "A compiled step is timed as a whole, so layers and marks show its FLOPs, but not its time. A modelled card, such as sim:t4, splits the time too.",
+        ]),
     ...(waitedForOps ? ["--ops waited for each op, so the code ran slower than usual."] : []),
   ];
 }

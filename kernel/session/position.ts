@@ -2,7 +2,7 @@
 // because capturing a stack for each op would be too slow.
 
 export interface Position {
-  /** The execution count. 0 outside any cell. */
+  /** The execution count. 0 outside any cell, and negative in an imported file. */
   cell: number;
   /** As the editor shows it, from 1. 0 outside any cell. */
   line: number;
@@ -29,27 +29,44 @@ export interface CellRecord {
   lines: string[];
   /** The notebook's id of the cell, where the client sent one. */
   id?: string;
+  /** The path of an imported file. */
+  file?: string;
 }
 
 const cells = new Map<number, CellRecord>();
+let lastFile = 0;
 
 export function siteOf(cell: number, line: number): Site {
   return cell * LINES_PER_CELL + line;
 }
 
 export function positionOf(site: Site): Position {
-  return { cell: Math.floor(site / LINES_PER_CELL), line: site % LINES_PER_CELL };
+  const cell = Math.floor(site / LINES_PER_CELL);
+  return { cell, line: site - cell * LINES_PER_CELL };
 }
 
-/** "cell 4, line 3" */
+/** "cell 4, line 3", or "model.ts, line 3" */
 export function describeSite(site: Site): string {
   const { cell, line } = positionOf(site);
   if (site === 0) return "outside any cell";
-  return line === 0 ? `cell ${cell}` : `cell ${cell}, line ${line}`;
+  // The supervisor, which reports a crash, does not know the files.
+  const where = cell < 0 ? (findFile(site) ?? "an imported file") : `cell ${cell}`;
+  return line === 0 ? where : `${where}, line ${line}`;
 }
 
 export function rememberCell(cell: number, source: string, id?: string): void {
   cells.set(cell, { lines: source.split(/\r\n|\r|\n/), id });
+}
+
+/** Returns the number that stands for this version of the file, in place of a cell's. */
+export function rememberFile(file: string, source: string): number {
+  rememberCell(--lastFile, source);
+  cells.get(lastFile)!.file = file;
+  return lastFile;
+}
+
+export function findFile(site: Site): string | undefined {
+  return cells.get(positionOf(site).cell)?.file;
 }
 
 export function findCell(cell: number): CellRecord | undefined {

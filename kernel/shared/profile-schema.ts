@@ -71,6 +71,47 @@ const lineRow = z.object({
   waitMs: optionalNumber,
   allocatedBytes: optionalNumber,
   source: optionalString,
+  /** Set for a line of an imported file. `cell` is then negative. */
+  file: optionalString,
+});
+
+/** Work that is not part of a backward pass counts as forward. Times are the ops' own, as in `OpRow`. */
+export type Cost = z.infer<typeof cost>;
+const cost = z.object({
+  forwardFlops: number,
+  backwardFlops: number,
+  forwardMs: optionalNumber,
+  backwardMs: optionalNumber,
+  /** The most that it kept at once for the backward pass. */
+  activationBytes: number,
+});
+
+export type LayerRow = z.infer<typeof layerRow>;
+const layerRow = z.object({ name: string, calls: number, parameters: number, ...cost.shape });
+
+/** What `layers` and `marks` leave out. */
+export type Breakdown = z.infer<typeof breakdown>;
+const breakdown = z.object({
+  /** Layers and models that applied other layers, with all that is nested in them. */
+  blocks: z.array(layerRow),
+  optimizer: cost,
+  /** In no layer and no optimizer: the loss, metrics and data. */
+  outsideLayers: cost,
+  outsideMarks: cost,
+  /** `layers`, `optimizer` and `outsideLayers` together. Its activations are the most that all kept at once. */
+  total: cost,
+  /** The time of compiled steps that their device timed only as a whole. No `Cost` includes it. */
+  unsplitMs: optionalNumber,
+});
+
+/** One trace of a compiled step, at the line that first called it. */
+export type CompiledStep = z.infer<typeof compiledStep>;
+const compiledStep = z.object({
+  cell: number,
+  line: number,
+  calls: number,
+  /** Over all calls, as traced and before any fusion. Only a modelled card gives their times. */
+  ops: z.array(opRow),
 });
 
 /** A `mark` range, with all that is nested in it. */
@@ -84,6 +125,11 @@ const markRow = z.object({
   ops: number,
   h2dBytes: number,
   d2hBytes: number,
+  /** The mark that it is nested in, or "(several)". */
+  parent: optionalString,
+  /** The values in the variables that it read, without optimizer state. */
+  parameters: optionalNumber,
+  ...z.partial(cost).shape,
 });
 
 export type TransferTotal = z.infer<typeof transferTotal>;
@@ -258,6 +304,12 @@ export const profileSchema = z.object({
   /** By cell and line. */
   lines: z.array(lineRow),
   marks: list(markRow),
+  /** By tfjs layer, in the order in which they first ran. A row leaves out the layers that it applied. */
+  layers: z.optional(z.array(layerRow)),
+  /** Present with `layers` or `marks`. */
+  breakdown: z.optional(breakdown),
+  /** What the `CompiledStep` rows of `ops` are made of. */
+  compiledSteps: z.optional(z.array(compiledStep)),
   transfers: z.object({ h2d: transferTotal, d2h: transferTotal, d2d: transferTotal }),
   /** Uploads of up to 64 bytes, which `transfers` leaves out. */
   smallUploads: z.optional(transferTotal),
@@ -279,6 +331,8 @@ export const profileSchema = z.object({
   listing: z.optional(z.object({ cell: number, lines: z.array(string) })),
   /** The notebook's cell ids, by execution count. */
   cellIds: z.optional(z.record(string, string)),
+  /** The paths of imported files, by the negative number that stands for each in a `cell` field. */
+  files: z.optional(z.record(string, string)),
   /** What `OpRow.bound` is judged against. */
   ceilings: z.optional(ceilings),
   /** The least time that this work could take on the card in `ceilings`. An estimate. */

@@ -3,19 +3,27 @@
 import { type ComparedRun, type Comparison, contestsOf, type Difference, hasWinner } from "./comparison";
 import { clip } from "./escape";
 import { placeLabel, runLabel, timeLabel } from "./labels";
-import type { LineRow, MarkRow, OpRow, Profile } from "./profile";
+import type { CompiledStep, LineRow, MarkRow, OpRow, Profile } from "./profile";
 import { formatBandwidth } from "./summary";
 import { type Column, type Table, tableOf } from "./table";
-import { formatBytes, formatCount, formatMs, formatNumber, formatShare, formatSi } from "./units";
+import { formatBytes, formatCount, formatMs, formatNumber, formatShare, formatSi, plural } from "./units";
 
 type Format = (value: number) => string;
 
-function figure<Row>(title: string, value: (row: Row) => number | undefined, format: Format): Column<Row> {
+export function figure<Row>(
+  title: string,
+  value: (row: Row) => number | undefined,
+  format: Format,
+): Column<Row> {
   return { title, value, text: (row) => (value(row) === undefined ? "" : format(value(row)!)) };
 }
 
 /** For columns where a zero is only noise. */
-function sparse<Row>(title: string, value: (row: Row) => number | undefined, format: Format): Column<Row> {
+export function sparse<Row>(
+  title: string,
+  value: (row: Row) => number | undefined,
+  format: Format,
+): Column<Row> {
   return figure(title, (row) => value(row) || undefined, format);
 }
 
@@ -44,6 +52,18 @@ export function opTable(profile: Profile, rows = profile.ops): Table<OpRow> {
     ],
     rows,
   );
+}
+
+/** Its shares are of the step's own time. */
+export function compiledStepTable(profile: Profile, { ops }: CompiledStep, count = Infinity): Table<OpRow> {
+  const wallMs = ops.reduce((sum, op) => sum + (op.ms ?? 0), 0);
+  return opTable({ ...profile, wallMs }, ops.slice(0, count));
+}
+
+export function compiledStepTitle(profile: Profile, step: CompiledStep): string {
+  const place = placeLabel(profile, step);
+  const each = step.ops.reduce((sum, op) => sum + op.calls, 0) / step.calls;
+  return `Inside the compiled step${place && ` at ${place}`}: ${plural(step.calls, "call")} of ${plural(each, "op")}`;
 }
 
 function copied(row: LineRow): number {
@@ -89,7 +109,11 @@ export function listedLines({ lines, listing }: Profile): LineRow[] {
   const idle = listing.lines
     .map((source, index) => ({ cell, line: index + 1, ms: 0, h2dBytes: 0, d2hBytes: 0, source }))
     .filter(({ line, source }) => !measured.has(line) && source.trim() !== "");
-  return [...lines, ...idle].sort((a, b) => a.cell - b.cell || a.line - b.line);
+  // Imported files come last.
+  return [...lines, ...idle].sort(
+    (a, b) =>
+      Number(a.cell < 0) - Number(b.cell < 0) || Math.abs(a.cell) - Math.abs(b.cell) || a.line - b.line,
+  );
 }
 
 export function markTable(profile: Profile, rows = profile.marks): Table<MarkRow> {

@@ -1,5 +1,6 @@
 // A profile as text: one screen, with the answer first.
 
+import { compiledStepsText, costsText } from "./cost-forms";
 import { labelIn, placeLabel, wallRemark } from "./labels";
 import type { Profile } from "./profile";
 import { summaryFacts, timeParts } from "./summary";
@@ -35,7 +36,9 @@ function runSections(profile: Profile): string[] {
       )
       .join("\n"),
     tableText(opTable(profile, ops.slice(0, MAX_ROWS))) + more(ops, "op"),
+    ...compiledStepsText(profile),
     tableText(lineTable(profile, shownLines, 44)) + more(lines, "line"),
     tableText(markTable(profile, marks.slice(0, MAX_ROWS))) + more(marks, "mark"),
+    ...costsText(profile),
   ];
 }

@@ -57,6 +57,13 @@ Object.defineProperty(values, "byteLength", { get: () => (clock.skip(), 4e5) });
     repaired: "for (let i = 0; i < 40; i++) data.matMul(w).dispose();",
   },
   {
+    id: "tiny-ops",
+    given: "const rows = tf.ones([1000, 8]), gain = tf.variable(tf.ones([8])), sgd = tf.train.sgd(0.1);",
+    faulty: "for (let i = 0; i < 1000; i++) {\n  tf.tidy(() => void rows.slice(i, 1).mul(gain));\n}",
+    // As many ops, but only a few in each step.
+    repaired: "for (let i = 0; i < 400; i++) sgd.minimize(() => gain.square().sum());",
+  },
+  {
     id: "input-bound",
     given: TRAINING,
     faulty: `for (let i = 0; i < 5; i++) {\n  step().dispose();\n  ${BUSY}\n}`,

@@ -5,7 +5,7 @@ import type { Recorded } from "../record/recording";
 import { implicitTransfer, syncInLoop, transferBound } from "./copies";
 import { idleGpu, inputBound, smallBatch } from "./feeding";
 import { leak, nearMemoryLimit } from "./memory";
-import { cpuFallback, warmUp } from "./ops";
+import { cpuFallback, tinyOps, warmUp } from "./ops";
 import type { Rule } from "./rule";
 
 /** Causes come before their symptoms. */
@@ -18,6 +18,7 @@ const RULES: Rule[] = [
   transferBound,
   inputBound,
   smallBatch,
+  tinyOps,
   idleGpu,
   warmUp,
 ];

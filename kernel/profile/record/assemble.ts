@@ -1,7 +1,7 @@
 // Turns a recording's tallies into a Profile, without its findings and roofline.
 
 import { sum } from "d3-array";
-import { findCell, findSourceLine, positionOf } from "../../session/position";
+import { findCell, findFile, findSourceLine, positionOf, type Site } from "../../session/position";
 import { clip } from "../../shared/escape";
 import {
   type DeviceRow,
@@ -42,6 +42,8 @@ export function assemble(recorded: Recorded): Profile {
       .sort((a, b) => (b.ms ?? 0) - (a.ms ?? 0) || b.flops + b.bytes - (a.flops + a.bytes)),
     lines,
     marks: recorder.marks.rows(),
+    ...recorder.costs?.finish(),
+    compiledSteps: recorder.steps?.rows(),
     transfers: recorder.transfers,
     smallUploads: recorder.smallUploads,
     waits: recorder.waits,
@@ -56,7 +58,15 @@ export function assemble(recorded: Recorded): Profile {
     cellIds: Object.fromEntries(
       [...cells].flatMap((each) => (findCell(each)?.id ? [[each, findCell(each)!.id!]] : [])),
     ),
+    files: filesOf([...recorder.lines.keys()]),
   };
+}
+
+function filesOf(sites: Site[]): Profile["files"] {
+  const files = sites
+    .map((site) => [positionOf(site).cell, findFile(site)] as const)
+    .filter(([, file]) => file !== undefined);
+  return files.length > 0 ? (Object.fromEntries(files) as Profile["files"]) : undefined;
 }
 
 export function allOps({ recorder }: Recorded): OpTally[] {
@@ -144,6 +154,7 @@ function lineRows(recorded: Recorded): LineRow[] {
       d2dBytes: copied.d2d,
       ...{ copies, copyMs, ops, deviceMs, javascriptMs, waits, waitMs: waitMs + inputMs, allocatedBytes },
       source: source && showSource(source),
+      file: findFile(site),
     };
   });
   const used = rows.filter((row) => row.line > 0 && (row.ms > 0 || row.waits || row.allocatedBytes));

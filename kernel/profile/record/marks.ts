@@ -22,17 +22,17 @@ export class Marks {
 
   /** Returns the function that leaves the range. `closed` is called for each range that ends. */
   enter(given: string, closed: (name: string, start: number, ms: number) => void): () => void {
-    const label = clip(given, 80);
-    const name = this.ranges.has(label) || this.ranges.size < MAX_NAMES ? label : "(further marks)";
-    const row = { name, calls: 0, ms: 0, ops: 0, h2dBytes: 0, d2hBytes: 0 };
-    const range = this.ranges.get(name) ?? { row, depth: 0, start: 0 };
-    this.ranges.set(name, range);
+    const range = this.rangeOf(given);
     range.row.calls++;
     // A range that recurses or overlaps itself is timed once, from its first entry to its last exit.
     if (range.depth++ === 0) range.start = this.change([...this.open, range.row]);
     return () => {
-      if (--range.depth === 0) closed(name, range.start, this.close(range));
+      if (--range.depth === 0) closed(range.row.name, range.start, this.close(range));
     };
+  }
+
+  rowOf(name: string): MarkRow {
+    return this.rangeOf(name).row;
   }
 
   openAt(time: number): readonly MarkRow[] {
@@ -50,6 +50,16 @@ export class Marks {
 
   rows(): MarkRow[] {
     return [...this.ranges.values()].map(({ row }) => row).sort((a, b) => b.ms - a.ms);
+  }
+
+  private rangeOf(given: string): Range {
+    const label = this.ranges.has(given) ? given : clip(given, 80);
+    const name = this.ranges.has(label) || this.ranges.size < MAX_NAMES ? label : "(further marks)";
+    if (!this.ranges.has(name)) {
+      const row = { name, calls: 0, ms: 0, ops: 0, h2dBytes: 0, d2hBytes: 0 };
+      this.ranges.set(name, { row, depth: 0, start: 0 });
+    }
+    return this.ranges.get(name)!;
   }
 
   private close({ row, start }: Range): number {

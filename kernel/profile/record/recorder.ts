@@ -14,6 +14,8 @@ import { cursor, type Site } from "../../session/position";
 import { clip } from "../../shared/escape";
 import { DIRECTION_NAMES, modelledCardOf } from "../../shared/labels";
 import type { Direction, MarkRow } from "../../shared/profile";
+import { CompiledSteps, isCompiledStep } from "./compiled-steps";
+import { Costs, type Payer } from "./costs";
 import { Curve } from "./curve";
 import { DeviceTally, readBasis } from "./device-tally";
 import { Marks } from "./marks";
@@ -23,6 +25,8 @@ import { addCopy, emptyTotal, LineTally, OpTally, type ShapeTally, UploadTally }
 import { now } from "../../session/clock";
 
 export const SPANS_IN_TRACE = 200_000;
+/** FLOPs and bytes together. Any device does this much in less time than a launch takes. */
+const TINY_OP_WORK = 50_000;
 
 export interface RecorderOptions {
   timesOps?: boolean;
@@ -38,6 +42,7 @@ interface OpTallies {
   line: LineTally;
   shape: ShapeTally | undefined;
   marks: readonly MarkRow[];
+  payer: Payer | undefined;
 }
 
 type TaggedEvent = OpEvent & Record<symbol, OpTallies | undefined>;
@@ -58,6 +63,9 @@ export class Recorder implements Observer {
   readonly setups = new Map<string, number>();
   readonly spans = new SpanWindow();
   readonly trace?: SpanLog;
+  /** Absent where only totals are wanted, and no op is timed. */
+  readonly costs?: Costs;
+  readonly steps?: CompiledSteps;
   /** Time in ops that blocked the host. */
   computeMs = 0;
   /** The serial of the first buffer made during the recording. */
@@ -79,6 +87,7 @@ export class Recorder implements Observer {
     this.startBasis = new Map(Object.keys(startBytes).map((name) => [name, readBasis(name)]));
     this.timesOps = timesOps;
     this.waitsForOps = waitsForOps;
+    if (timesOps) this.steps = new CompiledSteps((this.costs = new Costs(this.marks)));
     if (traced) this.trace = new SpanLog(SPANS_IN_TRACE);
   }
 
@@ -113,6 +122,7 @@ export class Recorder implements Observer {
     shape?.host.add(launchMs);
     const line = this.line(site);
     line.ops++;
+    if (flops + bytes <= TINY_OP_WORK && event.flops === undefined) line.tinyOps++;
     line.launchMs += launchMs;
     const batch = op.hasBatch && event.flops === undefined ? this.batches.read(event) : undefined;
     if (batch !== undefined) countBatch(line, batch);
@@ -122,13 +132,15 @@ export class Recorder implements Observer {
     for (const mark of marks) mark.ops++;
     if (device.queued) this.span(`launch ${op.name}`, "host", site, event.start, launchMs);
     this.launchedSinceWait = true;
-    (event as TaggedEvent)[this.tag] = { device, op, line, shape, marks };
+    const payer = isCompiledStep(event) ? this.steps?.charge(event) : this.costs?.charge(flops, marks);
+    (event as TaggedEvent)[this.tag] = { device, op, line, shape, marks, payer };
   }
 
   opTimed(event: OpEvent, start: number, ms: number): void {
     const tallies = (event as TaggedEvent)[this.tag];
     if (!tallies) return; // It was launched before the recording began.
-    const { device, op, line, shape, marks } = tallies;
+    const { device, op, line, shape, marks, payer } = tallies;
+    payer?.addTime(ms);
     op.timedCalls++;
     op.ms += ms;
     line.deviceMs = (line.deviceMs ?? 0) + ms;

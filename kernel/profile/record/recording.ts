@@ -4,6 +4,7 @@ import { performance } from "node:perf_hooks";
 import { currentDevice, liveBytesByDevice } from "../../devices";
 import { observe } from "../../devices/observer";
 import { liveOptimizers } from "../../tfjs/inspect";
+import { enterMark, originWatchers, watchOrigins } from "../../session/origin";
 import { cursor, type Site } from "../../session/position";
 import { Recorder, type RecorderOptions } from "./recorder";
 import type { LineSampler, Samples } from "./sampler";
@@ -39,6 +40,7 @@ export function openMark(name: string): () => void {
   const closers = [...active].map((recorder) =>
     recorder.marks.enter(name, (label, start, ms) => recorder.span(label, "marks", site, start, ms)),
   );
+  if (originWatchers.length > 0) closers.push(enterMark(name));
   return () => closers.forEach((close) => close());
 }
 
@@ -61,6 +63,7 @@ export function startRecording(options: RecorderOptions, sampler?: LineSampler):
   const { uuid } = recorder.device(currentDevice()).info;
   const stopSampling = sampler?.(uuid);
   const stopObserving = observe(recorder);
+  const stopWatching = recorder.costs && watchOrigins((event) => recorder.costs!.note(event));
   const idleBefore = performance.eventLoopUtilization().idle;
   active.add(recorder);
   const realStart = performance.now();
@@ -71,6 +74,7 @@ export function startRecording(options: RecorderOptions, sampler?: LineSampler):
       const samples = stopSampling?.();
       recorder.marks.closeAll();
       active.delete(recorder);
+      stopWatching?.();
       let failure;
       try {
         drain?.();

@@ -65,6 +65,7 @@ export class OpTally {
 
 export class LineTally {
   ops = 0;
+  tinyOps = 0;
   launchMs = 0;
   /** Absent until one of its ops is timed. */
   deviceMs?: number;

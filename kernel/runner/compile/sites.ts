@@ -7,7 +7,7 @@
 import type { AnyNode, BlockStatement, Function as FunctionNode, Node } from "acorn";
 import type MagicString from "magic-string";
 import type { Site } from "../../session/position";
-import { added } from "./function-text";
+import { added, addedInFile } from "./function-text";
 import { boundIdentifiers, findEnclosing, isFunction, isLoop, wrap, type Loop, type Path } from "./tree";
 
 type CallNode = Extract<AnyNode, { type: "CallExpression" | "NewExpression" }>;
@@ -26,6 +26,8 @@ export class SiteTracker {
   constructor(
     private readonly code: MagicString,
     private readonly siteAt: (node: Node) => Site,
+    /** An imported file gets sites alone. Its code may outlive a cell, so an interrupt must not end it. */
+    private readonly inFile = false,
   ) {}
 
   /** Call for every node, children first. */
@@ -34,7 +36,7 @@ export class SiteTracker {
     else if (IMPLICIT_CALLS.test(node.type)) this.noteCall(path);
 
     if (node.type === "AwaitExpression") {
-      const run = isCleanup(path) ? "null" : "$dlRun";
+      const run = this.inFile || isCleanup(path) ? "null" : "$dlRun";
       this.wrap(node, `$dl.resume(${this.siteAt(node)}, ${run}, `, ")");
     } else if (isLoop(node)) this.checkInterrupts(node, path);
     else if (isFunction(node)) this.restoreOnReturn(node);
@@ -43,8 +45,12 @@ export class SiteTracker {
     if (parent && isStep(node, parent) && !isFunction(parent)) this.storeBefore(node, parent, path);
   }
 
+  private added(addition: string): string {
+    return this.inFile ? addedInFile(addition) : added(addition);
+  }
+
   private wrap(node: AnyNode, open: string, close: string): void {
-    wrap(this.code, node, added(open), added(close));
+    wrap(this.code, node, this.added(open), this.added(close));
   }
 
   private noteCall(path: Path, call?: CallNode): void {
@@ -71,10 +77,10 @@ export class SiteTracker {
   }
 
   private storeBefore(step: AnyNode, parent: AnyNode, path: Path): void {
-    if (!this.calls.has(step) && parent.type !== "Program") return;
+    if (!this.calls.has(step) && (this.inFile || parent.type !== "Program")) return;
     this.storingFunctions.add(findEnclosing(path));
     if (parent.type === "IfStatement" || isLoop(parent)) this.wrap(step, `{ ${this.storeFor(step)}`, " }");
-    else this.code.prependRight(step.start, added(this.storeFor(step)));
+    else this.code.prependRight(step.start, this.added(this.storeFor(step)));
   }
 
   private siteOfCall({ callee }: CallNode): Site {
@@ -86,7 +92,8 @@ export class SiteTracker {
     const site = this.siteOfCall(call);
     const last = call.arguments.at(-1);
     if (last) this.wrap(last.type === "SpreadElement" ? last.argument : last, `$dl.at(${site}, `, ")");
-    else if (call.end > call.callee.end) this.code.appendLeft(call.end - 1, added(`...$dl.at(${site}, [])`));
+    else if (call.end > call.callee.end)
+      this.code.appendLeft(call.end - 1, this.added(`...$dl.at(${site}, [])`));
   }
 
   private checkInterrupts(loop: Loop, path: Path): void {
@@ -96,24 +103,25 @@ export class SiteTracker {
     if (isInner && !this.checkedLoops.has(loop)) return;
     const enclosing = findEnclosing(path);
     const awaits = !enclosing || (isFunction(enclosing) && enclosing.async);
-    const check = isCleanup(path)
-      ? ""
-      : `if ($dlFlag[0] !== 0${awaits ? " || $dlRun.stopped" : ""}) $dl.stop(); `;
+    const check =
+      this.inFile || isCleanup(path)
+        ? ""
+        : `if ($dlFlag[0] !== 0${awaits ? " || $dlRun.stopped" : ""}) $dl.stop(); `;
     // An iterator may launch ops when it is asked for its next value.
     const next = loop.type === "ForOfStatement" ? `; $dlSite[0] = ${this.siteAt(loop)};` : "";
-    this.wrap(loop.body, `{ ${check}`, `${next} }`);
+    if (check || next) this.wrap(loop.body, `{ ${check}`, `${next} }`);
   }
 
   private restoreOnReturn(node: AnyNode & FunctionNode): void {
     const { body } = node;
-    const run = node.async ? "const $dlRun = $dl.run; " : "";
+    const run = node.async && !this.inFile ? "const $dlRun = $dl.run; " : "";
     const open = `${run}const $dlCaller = $dlSite[0]; try { `;
     const close = " } finally { $dlSite[0] = $dlCaller; }";
     if (body.type !== "BlockStatement") {
       if (this.calls.has(body)) this.wrap(body, `{ ${open}${this.storeFor(body)}return `, `${close} }`);
-    } else if (this.storingFunctions.has(node) && canBeBlock(body)) {
-      this.code.appendLeft(body.start + 1, added(open)).prependRight(body.end - 1, added(close));
-    } else if (run) this.code.appendLeft(body.start + 1, added(run));
+    } else if (this.storingFunctions.has(node) && canBeBlock(body) && !(this.inFile && hasDirective(body))) {
+      this.code.appendLeft(body.start + 1, this.added(open)).prependRight(body.end - 1, this.added(close));
+    } else if (run) this.code.appendLeft(body.start + 1, this.added(run));
   }
 }
 
@@ -144,6 +152,11 @@ function isMath({ callee }: CallNode): boolean {
 function isCleanup(path: Path): boolean {
   const within = path.slice(path.slice(0, -1).findLastIndex(isFunction) + 1);
   return within.some((node, index) => node.type === "TryStatement" && node.finalizer === within[index + 1]);
+}
+
+/** A file need not be strict, and "use strict" does nothing inside a block. */
+function hasDirective({ body: [first] }: BlockStatement): boolean {
+  return first?.type === "ExpressionStatement" && first.directive !== undefined;
 }
 
 /** A function's body may declare a function twice, or also as a `var`. A block may not. */

@@ -2,17 +2,19 @@
 // `require` and is as lenient about imports as TypeScript. Only a file with top-level await is loaded as an
 // ES module.
 
-import { dirname, extname } from "node:path";
+import { dirname, extname, relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import { compileFunction } from "node:vm";
 import { parse } from "acorn";
 import type { Loader, TransformOptions } from "esbuild";
 import { ExplainedError, messageOf } from "../../session/errors";
+import { cursor, rememberFile } from "../../session/position";
 import { noteDebugger } from "../compile/debugger";
 import { transformSync } from "../compile/esbuild";
 import { locatorOf } from "../compile/parse";
 import { walk } from "../compile/walk";
 import { registerFileScript } from "../stack";
+import { addSites, SITE_SCOPE } from "./file-sites";
 import { LOCAL_QUERY } from "./hooks";
 import { readText } from "./local";
 
@@ -72,7 +74,9 @@ export function runFile(file: LocalFile, require: unknown, importModule: unknown
     __dirname: meta.dirname,
     $dlMeta: meta,
     $dlImp: importModule,
+    ...SITE_SCOPE,
   };
+  const { site } = cursor;
   try {
     if (extname(path) === ".json") module.exports = parseJson(file);
     else {
@@ -84,6 +88,8 @@ export function runFile(file: LocalFile, require: unknown, importModule: unknown
   } catch (error) {
     forgetFile(file);
     throw error;
+  } finally {
+    cursor.site = site;
   }
   return module.exports;
 }
@@ -97,7 +103,7 @@ function parseJson({ path, source }: LocalFile): object {
 }
 
 function compileFile(path: string): LocalFile {
-  const { source, label } = readText(path)!;
+  const { source, label, cell } = readText(path)!;
   const file: LocalFile = {
     path,
     source,
@@ -126,7 +132,9 @@ function compileFile(path: string): LocalFile {
   }
   const { map } = output;
   const locate = locatorOf(() => map);
-  registerFileScript(file.url, label, locate);
+  const sited = addSites(file, locate, cell ?? rememberFile(shortPath(path), source));
+  file.code = sited.code;
+  registerFileScript(file.url, label, sited.locate);
   if (output.code.includes("debugger;")) {
     const sourceType = file.awaits ? "module" : "commonjs";
     walk(parse(output.code, { ecmaVersion: "latest", sourceType, locations: true }), ({ type, loc }) => {
@@ -134,6 +142,11 @@ function compileFile(path: string): LocalFile {
     });
   }
   return file;
+}
+
+function shortPath(path: string): string {
+  const near = relative(process.cwd(), path);
+  return near.length < path.length ? near : path;
 }
 
 function staticImports(code: string): string[] {

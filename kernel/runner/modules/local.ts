@@ -8,6 +8,8 @@ export interface FileText {
   source: string;
   /** What a stack trace calls it. */
   label: string;
+  /** The cell that holds it, if it is not on disk. */
+  cell?: number;
 }
 
 const EXTENSIONS = [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".json"];

@@ -1,0 +1,58 @@
+// Makes an imported file record its current line, as a cell does, so that its lines get rows in a profile.
+
+import { parse, type Node, type Program } from "acorn";
+import MagicString from "magic-string";
+import { cursor, LINES_PER_CELL, sharedSite, type Site, siteOf } from "../../session/position";
+import { chainLocators } from "../compile";
+import type { Locate } from "../compile/parse";
+import { SiteTracker } from "../compile/sites";
+import { walk } from "../compile/walk";
+
+/** A longer file is a bundle or data, and would be slow to load. Its work belongs to the calling line. */
+const MAX_CHARACTERS = 300_000;
+const SCOPE_KEY = "devicelab.sites";
+
+function at<T>(site: Site, value: T): T {
+  cursor.site = site;
+  return value;
+}
+
+/** The names that the added code uses. */
+export const SITE_SCOPE = {
+  $dlSite: sharedSite,
+  $dl: { at, resume: (site: Site, _run: null, value: unknown): unknown => at(site, value) },
+};
+
+// An ES module has no parameters to take them from.
+Object.defineProperty(globalThis, Symbol.for(SCOPE_KEY), { value: SITE_SCOPE });
+
+/** `locate` maps `code` to the file's source, and `cell` is the number that stands for the file. */
+export function addSites(
+  { code, awaits }: { code: string; awaits: boolean },
+  locate: Locate,
+  cell: number,
+): { code: string; locate: Locate } {
+  const program = code.length <= MAX_CHARACTERS && parseFile(code, awaits);
+  if (!program) return { code, locate };
+  const edited = new MagicString(code);
+  const lineOf = (node: Node): number => Math.min(locate(node.loc!.start)?.line ?? 0, LINES_PER_CELL - 1);
+  const sites = new SiteTracker(edited, (node) => siteOf(cell, lineOf(node)), true);
+  // esbuild's own helpers have no line.
+  const written = new Set<Node>(program.body.filter(lineOf));
+  walk(program, (node, path) => written.has(path[1]) && sites.leave(node, path));
+  if (awaits) {
+    if (code.startsWith("#!")) edited.update(0, 2, "//");
+    edited.prepend(`const { $dl, $dlSite } = globalThis[Symbol.for("${SCOPE_KEY}")];\n`);
+  }
+  return { code: edited.toString(), locate: chainLocators(edited, locate) };
+}
+
+/** V8 takes deeper expressions than acorn does, and reports any real mistake when the file runs. */
+function parseFile(code: string, awaits: boolean): Program | undefined {
+  const sourceType = awaits ? "module" : "commonjs";
+  try {
+    return parse(code, { ecmaVersion: "latest", sourceType, locations: true, preserveParens: true });
+  } catch {
+    return undefined;
+  }
+}

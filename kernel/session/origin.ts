@@ -1,0 +1,70 @@
+// Which layers and marks an op belongs to. It is tracked only while a profile or a trace watches.
+
+import { onFailure, withCleanup } from "./cleanup";
+
+/** What cost tracking needs of a tfjs layer. */
+export interface NamedLayer {
+  name: string;
+}
+
+export interface Weight {
+  id: number;
+  size: number;
+}
+
+/** Replaced, never edited, so that a tape or a trace can keep it. Lists have the outermost first. */
+export interface Origin {
+  layers: readonly NamedLayer[];
+  /** One object for each call of `mark`. */
+  marks: readonly { name: string }[];
+  phase: "forward" | "backward" | "update";
+}
+
+export type OriginEvent = { origin: Origin } & (
+  | { kind: "layer entered" | "mark entered" }
+  | { kind: "layer left"; weights: readonly Weight[] }
+  | { kind: "variable read"; variable: Weight }
+  /** `bytes` is negative once the backward pass has freed them. */
+  | { kind: "activation"; bytes: number }
+);
+
+export type OriginWatcher = (event: OriginEvent) => void;
+
+export const TOP_LEVEL: Origin = { layers: [], marks: [], phase: "forward" };
+
+export let origin = TOP_LEVEL;
+
+/** Replaced, never edited, so that it can change while being walked. */
+export let originWatchers: readonly OriginWatcher[] = [];
+
+onFailure(() => (origin = TOP_LEVEL));
+
+/** Returns the function that stops watching. */
+export function watchOrigins(watcher: OriginWatcher): () => void {
+  originWatchers = [...originWatchers, watcher];
+  return () => {
+    originWatchers = originWatchers.filter((other) => other !== watcher);
+    if (originWatchers.length === 0) origin = TOP_LEVEL;
+  };
+}
+
+export function announceOrigin(event: OriginEvent): void {
+  for (const watcher of originWatchers) watcher(event);
+}
+
+/** `work` is synchronous. */
+export function withOrigin<T>(change: Partial<Origin>, work: () => T): T {
+  const outer = origin;
+  origin = { ...outer, ...change };
+  return withCleanup(() => (origin = outer), work);
+}
+
+/** Returns the function that leaves the mark. Asynchronous marks can end in any order. */
+export function enterMark(name: string): () => void {
+  const mark = { name };
+  origin = { ...origin, marks: [...origin.marks, mark] };
+  announceOrigin({ kind: "mark entered", origin });
+  return () => {
+    origin = { ...origin, marks: origin.marks.filter((other) => other !== mark) };
+  };
+}
