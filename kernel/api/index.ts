@@ -23,3 +23,8 @@ export type { Profile } from "../shared/profile";
 export { batches, type Batch, type Batches, type BatchOptions, type Column, type Columns } from "./batches";
 export { check, type Goals } from "./check";
 export { checkpoint, compile, type CompileOptions } from "./compile";
+export { adamW, type AdamWOptions } from "../tfjs/blocks/adam-w";
+export { attention, type AttentionOptions } from "../tfjs/blocks/attention";
+export { gelu, type GeluOptions } from "../tfjs/blocks/gelu";
+export { layerNorm } from "../tfjs/blocks/layer-norm";
+export { seed } from "../tfjs/seed";

@@ -3,7 +3,6 @@
 import { scopeEntries } from "../session/scope";
 
 const METHODS: Record<string, string> = {
-  item: "x.arraySync(), or await x.array()",
   tolist: "x.arraySync(), or await x.array()",
   numpy: "x.dataSync(), or await x.data()",
   cuda: 'x.to("cuda")',

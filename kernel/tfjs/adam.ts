@@ -11,6 +11,20 @@ interface Update {
   gradient: tf.Tensor | null;
 }
 
+/** The variable that each slot of first moments is for. */
+const owners = new WeakMap<Slot, tf.Variable>();
+
+/**
+ * tfjs finds a variable's state by its place in the list, which is wrong when a step leaves some out.
+ * State that `setWeights` has just restored has only its place to go by.
+ */
+function findPlace(slots: Slot[], index: number, value: tf.Variable): number {
+  if (owners.get(slots[index]) === value) return index;
+  const known = slots.findIndex((slot) => owners.get(slot) === value);
+  if (known >= 0) return known;
+  return owners.has(slots[index]) ? slots.length : index;
+}
+
 function slotOf(slots: Slot[], index: number, value: tf.Variable, suffix: string): tf.Variable {
   slots[index] ??= {
     originalName: `${value.name}/${suffix}`,
@@ -27,8 +41,10 @@ function applyUpdates(adam: AdamInternals, updates: Update[]): void {
   const powers = { learningRate, power1: accBeta1, power2: accBeta2 };
   const [rate, epsilon, power1, power2] = engine.runKernel<tf.Tensor[]>("AdamRates", powers, attrs);
   updates.forEach(({ value, gradient }, index) => {
-    const m = slotOf(adam.accumulatedFirstMoment, index, value, "m");
-    const v = slotOf(adam.accumulatedSecondMoment, index, value, "v");
+    const place = findPlace(adam.accumulatedFirstMoment, index, value);
+    const m = slotOf(adam.accumulatedFirstMoment, place, value, "m");
+    const v = slotOf(adam.accumulatedSecondMoment, place, value, "v");
+    owners.set(adam.accumulatedFirstMoment[place], value);
     if (gradient == null) return;
     const results = engine.runKernel<tf.Tensor[]>(
       "AdamUpdate",

@@ -2,7 +2,6 @@
 import "@tensorflow/tfjs";
 
 declare module "@tensorflow/tfjs-core/dist/tensor" {
-  // eslint-disable-next-line @typescript-eslint/no-unused-vars -- must match tfjs's declaration
   interface Tensor<R> {
     /** The full name of the device that holds it, such as "sim:0". */
     readonly device: string;
@@ -11,6 +10,17 @@ declare module "@tensorflow/tfjs-core/dist/tensor" {
      * in place, and returned.
      */
     to(device: string): this;
+    /** Its one value. This is a read, so it waits for the device. */
+    item(): number;
+    /** The same values, with no copy, and with no gradient through them. */
+    detach(): Tensor<R>;
+  }
+}
+
+declare module "@tensorflow/tfjs-core/dist/optimizers/optimizer" {
+  interface Optimizer {
+    /** Takes effect at the next step, also in a compiled one. */
+    setLearningRate(learningRate: number): void;
   }
 }
 

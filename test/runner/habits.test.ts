@@ -9,7 +9,7 @@ beforeAll(async () => {
 });
 
 test.each([
-  ["x.sum().item()", "x.arraySync()"],
+  ["x.tolist()", "x.arraySync()"],
   ["x.cuda()", 'x.to("cuda")'],
   ["x.sum().backward()", "optimizer.minimize"],
   ["net(x)", "net.apply(x)"],

@@ -41,6 +41,19 @@ interface KernelFuncRunner {
   runKernelFunc(op: object): tf.Tensor;
 }
 
+function runAsOp(
+  name: string,
+  inputs: Record<string, tf.Tensor>,
+  rule: Rule<never, tf.Tensor> | undefined,
+  forward: (save: tf.GradSaveFunc) => tf.Tensor,
+): tf.Tensor {
+  const forwardFunc = (_: unknown, save: tf.GradSaveFunc): tf.Tensor => forward(save);
+  // The tape names such an op after its scope.
+  return tf.tidy(name, () =>
+    (engine as unknown as KernelFuncRunner).runKernelFunc({ inputs, forwardFunc, backwardsFunc: rule }),
+  );
+}
+
 /** Runs `forward` as one op of the tape, which saves its inputs. Without a rule, its gradient is an error. */
 export function asOneOp(
   name: string,
@@ -48,14 +61,28 @@ export function asOneOp(
   forward: () => tf.Tensor,
   rule?: Rule<never, tf.Tensor>,
 ): tf.Tensor {
-  const forwardFunc = (_: unknown, save: tf.GradSaveFunc): tf.Tensor => {
+  return runAsOp(name, inputs, rule, (save) => {
     if (rule) save(Object.values(inputs));
     return forward();
-  };
-  // The tape names such an op after its scope.
-  return tf.tidy(name, () =>
-    (engine as unknown as KernelFuncRunner).runKernelFunc({ inputs, forwardFunc, backwardsFunc: rule }),
-  );
+  });
+}
+
+/**
+ * `forward` gives the result, then the tensors that `rule` needs. Those have no derivative, so inside a second
+ * derivative the ops of `forward` go on the tape instead.
+ */
+export function asFirstOrderOp(
+  name: string,
+  inputs: Record<string, tf.Tensor>,
+  forward: () => tf.Tensor[],
+  rule: Rule<never, tf.Tensor>,
+): tf.Tensor {
+  if (isNested()) return tf.tidy(() => forward()[0]);
+  return runAsOp(name, inputs, rule, (save) => {
+    const [result, ...needed] = forward();
+    save(needed);
+    return result;
+  });
 }
 
 /** The tape records nothing while tfjs takes a kernel to be running. */

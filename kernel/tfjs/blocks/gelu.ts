@@ -1,0 +1,54 @@
+// GELU as one op of the tape, which saves only its input.
+import * as tf from "@tensorflow/tfjs";
+import { UsageError } from "../../session/errors";
+import { fuse } from "../fuse";
+import { asOneOp } from "../gradients/rule";
+import { asFloats, checkOptions } from "./arguments";
+
+export interface GeluOptions {
+  /** `true` or `"tanh"` uses the formula with tanh, as GPT-2 does. */
+  approximate?: boolean | "tanh" | "none";
+}
+
+const LINEAR = Math.sqrt(2 / Math.PI);
+const CUBIC = 0.044715 * LINEAR;
+
+/** The tanh formula's stand-in for the normal distribution function: (1 + tanh(u)) / 2 is sigmoid(2u). */
+function approximateShare(x: tf.Tensor, square: tf.Tensor): tf.Tensor {
+  return tf.sigmoid(x.mul(square.mul(2 * CUBIC).add(2 * LINEAR)));
+}
+
+function exactShare(x: tf.Tensor): tf.Tensor {
+  return tf.erf(x.mul(Math.SQRT1_2)).mul(0.5).add(0.5);
+}
+
+const forward = fuse("Gelu", ({ x }: { x: tf.Tensor }, approximate: boolean) => [
+  x.mul(approximate ? approximateShare(x, x.square()) : exactShare(x)),
+]);
+
+const backward = fuse("GeluGrad", ({ dy, x }: Record<"dy" | "x", tf.Tensor>, approximate: boolean) => {
+  const square = x.square();
+  const share = approximate ? approximateShare(x, square) : exactShare(x);
+  const density = approximate
+    ? share.mul(tf.sub(1, share)).mul(square.mul(6 * CUBIC).add(2 * LINEAR))
+    : tf.exp(square.mul(-0.5)).mul(LINEAR / 2);
+  return [dy.mul(share.add(x.mul(density)))];
+});
+
+function gelu_(given: tf.Tensor, options: GeluOptions = {}): tf.Tensor {
+  checkOptions("gelu", options, ["approximate"]);
+  const { approximate: choice = false } = options;
+  if (![true, false, "tanh", "none"].includes(choice))
+    throw new UsageError('gelu\'s approximate must be true, false, "tanh" or "none".');
+  const approximate = choice === true || choice === "tanh";
+  const x = asFloats("gelu's x", given);
+  return asOneOp(
+    "gelu",
+    { x },
+    () => forward({ x }, approximate)[0],
+    (dy, [saved]) => ({ x: () => backward({ dy, x: saved }, approximate)[0] }),
+  );
+}
+
+/** The activation of most transformers: `x` times the chance that a standard normal value is below `x`. */
+export const gelu: <T extends tf.Tensor>(x: T, options?: GeluOptions) => T = tf.op({ gelu_ }) as never;

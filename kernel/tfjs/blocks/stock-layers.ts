@@ -1,0 +1,37 @@
+// tfjs's layers that the blocks compute with fewer ops and less memory. Their results stay the same.
+import * as tf from "@tensorflow/tfjs";
+import { wrap } from "../internals";
+import { gelu } from "./gelu";
+import { normalise } from "./layer-norm";
+
+interface LayerNormalization {
+  axis: number[];
+  epsilon: number;
+  gamma: tf.LayerVariable | null;
+  beta: tf.LayerVariable | null;
+  call(inputs: tf.Tensor | tf.Tensor[]): tf.Tensor;
+}
+
+function prototypeOf<T>(className: string): T {
+  return tf.serialization.SerializationMap.getMap().classNameMap[className][0].prototype as T;
+}
+
+export function speedUpStockLayers(): void {
+  // tfjs repeats the mean, the variance, the gain and the bias to the size of the input.
+  wrap(prototypeOf<LayerNormalization>("LayerNormalization"), "call", (stock) => {
+    return function (this: LayerNormalization, inputs) {
+      const [x, ...others] = [inputs].flat();
+      if (others.length > 0 || x.dtype !== "float32") return stock.call(this, inputs);
+      const { axis: axes, epsilon } = this;
+      const shape = x.shape.map((size, axis) => (axes.includes(axis) ? size : 1)).slice(Math.min(...axes));
+      return tf.tidy(() => {
+        const [gain, bias] = [this.gamma, this.beta].map((weight) => weight?.read().reshape(shape));
+        return normalise({ x, gain, bias }, { axes, epsilon });
+      });
+    };
+  });
+  for (const name of ["gelu", "gelu_new"]) {
+    const activation = prototypeOf<{ apply(x: tf.Tensor): tf.Tensor }>(name);
+    wrap(activation, "apply", () => (x) => gelu(x, { approximate: name === "gelu_new" }));
+  }
+}
