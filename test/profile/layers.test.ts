@@ -192,7 +192,7 @@ train(() => Array.from({ length: 2000 }).reduce((h: tf.Tensor, _, i) =>
 
 test("adamW's work is the optimizer's, and a long default name is shown short", async () => {
   await run(
-    `${MODEL}\nconst norm = tf.layers.layerNormalization(), adamW = lab.adamW(0.1, { clipNorm: 1 });`,
+    `${MODEL}\nconst norm = tf.layers.layerNormalization(), adamW = lab.adamW(0.1, { clipNorm: 1 });\nnorm.apply(x);`,
   );
   const { profile, text } = await run("%%profile\nadamW.minimize(() => (norm.apply(x) as tf.Tensor).sum());");
   expect(profile.breakdown!.outsideLayers.forwardFlops).toBe(8 * 16);
