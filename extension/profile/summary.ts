@@ -65,9 +65,10 @@ export function findings(profile: Profile, open: (finding: Finding) => void): HT
       ),
       el("span", {}, finding.message),
     ];
-    const node = place
-      ? button("dl-finding", () => open(finding), ...content)
-      : el("div", { class: "dl-finding" }, ...content);
+    const node =
+      place && finding.cell! >= 0
+        ? button("dl-finding", () => open(finding), ...content)
+        : el("div", { class: "dl-finding" }, ...content);
     node.dataset.finding = finding.id;
     return node;
   });

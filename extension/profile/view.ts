@@ -23,6 +23,7 @@ import { readProfile } from "../../kernel/shared/validate";
 import { Chart, type ChartSource } from "../charts/chart";
 import { button, type Child, downloadJson, el, keepKeys, setChildren } from "../dom";
 import type { View } from "../output";
+import { compiledStepSections, costSections } from "./costs";
 import { drawFigures, heightOf } from "./drawing";
 import { downloadPng } from "./export";
 import { drawLanes, heightOfLanes } from "./lanes";
@@ -69,10 +70,12 @@ export class ProfileView implements View {
     return [
       ...summary(profile),
       ...findings(profile, (finding) => this.open(finding)),
+      ...costSections(profile, (ids, source) => this.addChart(ids, source)),
       section("Lanes", this.lanes()),
       section("Timeline", this.chart(transferFigure(profile), memoryFigure(profile))),
       section("Lines", this.lines()),
       section("Ops", profile.ops.length > 0 && tableView(opTable(profile), { label: "Ops", first })),
+      ...compiledStepSections(profile),
       section("Marks", profile.marks.length > 0 && tableView(markTable(profile), { label: "Marks", first })),
       section("Roofline", this.chart(rooflineFigure(profile))),
     ];
@@ -102,6 +105,7 @@ export class ProfileView implements View {
       label: "Lines",
       first: (rows) => rows.filter((row) => costliest.has(row) || flagged(row)),
       open: (row) => this.open(row),
+      opens: (row) => row.file === undefined,
       flagged,
     });
   }
@@ -157,7 +161,7 @@ export class ProfileView implements View {
   }
 
   private open({ cell, line }: { cell?: number; line?: number }): void {
-    if (cell === undefined || !line) return;
+    if (cell === undefined || cell < 0 || !line) return;
     const { cellIds, listing } = this.profile;
     this.reveal(this.node, { cell, line, id: cellIds?.[cell], own: cell === listing?.cell });
   }

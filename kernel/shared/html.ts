@@ -1,6 +1,7 @@
 // A profile as script-free HTML, for viewers without the extension. Styles are inline and colours
 // are inherited or translucent, because the page's theme is unknown.
 
+import { compiledStepsHtml, costsHtml } from "./cost-forms";
 import { escapeHtml } from "./escape";
 import { colourOf, type Figure } from "./figure";
 import { comparisonFigure, memoryFigure, rooflineFigure, transferFigure } from "./figures";
@@ -58,10 +59,12 @@ function runSections(profile: Profile): string[] {
     timeBar(profile),
     div("margin:8px 0", facts.join("")),
     ...profile.findings.map((finding) => findingHtml(profile, finding)),
+    ...costsHtml(profile),
     lanes ? div("margin:12px 0", lanesSvg(lanes) + faint(lanes.caption)) : "",
     charts([transferFigure(profile), memoryFigure(profile), rooflineFigure(profile)]),
     tableHtml(lineTable(profile, costliestLines(lines, MAX_LINES))) + more(lines, MAX_LINES, "line"),
     tableHtml(opTable(profile, ops.slice(0, MAX_ROWS))) + more(ops, MAX_ROWS, "op"),
+    ...compiledStepsHtml(profile),
     tableHtml(markTable(profile, marks.slice(0, MAX_ROWS))) + more(marks, MAX_ROWS, "mark"),
   ];
 }

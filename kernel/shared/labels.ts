@@ -57,9 +57,10 @@ export function runLabel(run: ComparedRun): string {
   return deviceLabel(run.device, run) + remark;
 }
 
-/** "line 7" in the profiled cell, else "cell 2, line 7"; empty without a position. */
+/** "line 7" in the profiled cell, else "cell 2, line 7" or "model.ts, line 7"; empty without a position. */
 export function placeLabel(profile: Profile, { cell, line }: { cell?: number; line?: number }): string {
   if (!line) return "";
+  if (cell !== undefined && cell < 0) return `${profile.files?.[cell] ?? "an imported file"}, line ${line}`;
   return cell === profile.listing?.cell ? `line ${line}` : `cell ${cell}, line ${line}`;
 }
 

@@ -1,6 +1,8 @@
 // The one tfjs backend, "tensorflow", whatever the device. It passes all work to devices/.
 import * as tf from "@tensorflow/tfjs";
 import { typedAs, type Attrs, type HostValues } from "../engines/engine";
+import { originWatchers } from "../session/origin";
+import { noteVariables } from "./origins";
 import { engine } from "./internals";
 import { flatInputs } from "../engines/kernel-inputs";
 import { cursor } from "../session/position";
@@ -103,6 +105,7 @@ export function registerKernel(kernelName: string): void {
     backendName: BACKEND,
     kernelFunc({ inputs, attrs = {} }) {
       const results = launch(kernelName, flatInputs(inputs, storageOf), attrs as Attrs);
+      if (originWatchers.length > 0) noteVariables(inputs);
       return results.length === 1 && !returnsList ? infoOf(results[0]) : results.map(infoOf);
     },
   });

@@ -4,7 +4,9 @@ import { engine, internals, wrap } from "./internals";
 import type { Device } from "../devices/device";
 import { withDeviceSync } from "../devices/selection";
 import { Storage } from "../devices/storage";
+import { originWatchers } from "../session/origin";
 import { anyCommitted } from "./commitment";
+import { noteTapeNode } from "./origins";
 
 /** The device of the first committed tensor among these, looking one level into lists and records. */
 export function committedDeviceOf(values: readonly unknown[], depth = 1): Device | undefined {
@@ -31,6 +33,7 @@ export function followCommitted(): void {
   wrap(engine, "addTapeNode", (stock) => (...args) => {
     stock.apply(engine, args);
     const node = engine.state.activeTape!.at(-1)!;
+    if (originWatchers.length > 0) noteTapeNode(node);
     const { gradient } = node;
     const home = anyCommitted && gradient && committedDeviceOf(node.outputs);
     if (!home) return;

@@ -1,6 +1,7 @@
 // The private parts of tfjs 4.22 that devicelab relies on, with their types.
 import * as tf from "@tensorflow/tfjs";
 import type { AdamAttrs } from "../engines/own-kernels";
+import type { Origin } from "../session/origin";
 
 export type Body = (...args: never[]) => unknown;
 
@@ -8,6 +9,8 @@ export interface TapeNode {
   gradient?: (dys: (tf.Tensor | null)[]) => Record<string, () => tf.Tensor>;
   outputs: tf.Tensor[];
   saved?: tf.Tensor[];
+  /** Ours, while a profile or a trace watches. */
+  origin?: Origin;
 }
 
 export interface EngineInternals {

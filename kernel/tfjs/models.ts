@@ -2,25 +2,26 @@
 import * as tf from "@tensorflow/tfjs";
 import { inScope } from "../devices/selection";
 import { NAMED_PARTS } from "../devices/tensors";
+import { originWatchers } from "../session/origin";
 import { anyCommitted, variablesOf } from "./commitment";
 import { committedDeviceOf, onInputDevice } from "./follow";
 import { internals, wrap, type LayerInternals } from "./internals";
 import { tracer } from "./jit/tracer";
+import { applyLayer } from "./origins";
 import { trackTraining } from "./recovery";
 
 type Method = (this: tf.LayersModel, ...args: unknown[]) => unknown;
 
 export function manageModels(): void {
   wrap(internals.Layer.prototype, "apply", (stock) => {
-    // In order: tell the tracer, then run on the device of the inputs or the weights.
+    // In order: tell the tracer, go to the device of the inputs or the weights, then tell any profile.
     return function (this: tf.layers.Layer, inputs, options) {
       // A stateful layer replaces a plain tensor between calls, and a trace would keep the first one.
       if (tracer && this.stateful) tracer.refuse("a stateful layer keeps its state outside variables");
       tracer?.layers.add(this);
-      if (!anyCommitted) return stock.call(this, inputs, options);
-      return onInputDevice([inputs, this.built && variablesOf(this)], () =>
-        stock.call(this, inputs, options),
-      );
+      const call = (): ReturnType<typeof stock> => stock.call(this, inputs, options);
+      const run = originWatchers.length > 0 ? () => applyLayer(this, inputs, call) : call;
+      return anyCommitted ? onInputDevice([inputs, this.built && variablesOf(this)], run) : run();
     };
   });
   for (const method of ["fit", "fitDataset", "trainOnBatch", "evaluate", "evaluateDataset", "predict"]) {

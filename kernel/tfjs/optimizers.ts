@@ -5,6 +5,7 @@ import { asUpdate } from "./jit/rates";
 import { live, tracer } from "./jit/tracer";
 import { activeDevice, forced, withDeviceSync } from "../devices/selection";
 import { placed } from "../devices/transfer";
+import { originWatchers, withOrigin } from "../session/origin";
 import { fuseAdam } from "./adam";
 import { isOurBackend } from "./backend";
 import { anyCommitted } from "./commitment";
@@ -53,11 +54,13 @@ export function manageOptimizers(): void {
         const home = committedDeviceOf(names.map((name) => engine.state.registeredVariables[name]));
         withDeviceSync(home ?? activeDevice(), () => update.call(this, gradients));
       }
-      // In order: tell the tracer, move the state, then update on the variables' device.
+      // In order: tell the tracer (which is a watcher too) and any profile, move the state, then update on the variables' device.
       return function (this: tf.Optimizer, gradients) {
-        if (!tracer) return updateOnDevice.call(this, gradients);
+        if (originWatchers.length === 0) return updateOnDevice.call(this, gradients);
+        const run = (): void => withOrigin({ phase: "update" }, () => updateOnDevice.call(this, gradients));
+        if (!tracer) return run();
         tracer.settings.set(this, () => settingsOf(this));
-        tracer.updating(this, () => asUpdate(() => updateOnDevice.call(this, gradients)));
+        tracer.updating(this, () => asUpdate(run));
       };
     });
   }

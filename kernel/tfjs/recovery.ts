@@ -1,6 +1,8 @@
 // Resets tfjs after a cell that failed, or was interrupted with `finally` blocks skipped.
 import * as tf from "@tensorflow/tfjs";
+import { originWatchers } from "../session/origin";
 import { recordLayer } from "./inspect";
+import { withTape } from "./origins";
 import { engine, internals, wrap } from "./internals";
 import { onFailure } from "../session/cleanup";
 import { InterruptError } from "../session/interrupt";
@@ -66,8 +68,9 @@ export function addRecovery(): void {
   onCell({ start: () => void (scopesAtStart = engine.state.scopeStack.length) });
   onFailure(resetEngine);
   wrap(tf.engine(), "gradients", (stock) => (...args) => {
+    const run = (): never => (stock as (...args: unknown[]) => never).apply(engine, args);
     try {
-      return (stock as (...args: unknown[]) => never).apply(engine, args);
+      return originWatchers.length > 0 ? withTape(run) : run();
     } catch (error) {
       dropTape();
       throw error;

@@ -97,7 +97,7 @@ function preferParameter(
 }
 
 /** A separate function, so that the closure does not keep the syntax tree in memory. */
-function chainLocators(code: MagicString, inSource: Locate): Locate {
+export function chainLocators(code: MagicString, inSource: Locate): Locate {
   const inJavaScript = locatorOf(() => code.generateMap({ hires: "boundary", source: "cell" }).toString());
   return (point) => {
     const between = inJavaScript(point);

@@ -23,6 +23,6 @@ export async function defineModuleCell(source: string, cell: number): Promise<bo
   const loader = /@jsx\b/.test(tags) ? "tsx" : "ts";
   // For its syntax errors, which belong under this cell.
   await transform(source, { loader });
-  defineVirtualFile(join(process.cwd(), `${name}.${loader}`), { source, label: `In[${cell}]` });
+  defineVirtualFile(join(process.cwd(), `${name}.${loader}`), { source, label: `In[${cell}]`, cell });
   return true;
 }

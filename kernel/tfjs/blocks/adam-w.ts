@@ -1,6 +1,7 @@
 // Adam with weight decay that is kept out of the moments, in PyTorch's order: clip, decay, then step.
 import * as tf from "@tensorflow/tfjs";
 import { UsageError } from "../../session/errors";
+import { withOrigin } from "../../session/origin";
 import { engine } from "../internals";
 import { live } from "../jit/tracer";
 import { checkOptions } from "./arguments";
@@ -51,11 +52,12 @@ class AdamW extends tf.AdamOptimizer {
     const all = Array.isArray(given)
       ? given
       : Object.entries(given).map(([name, tensor]) => ({ name, tensor }));
-    tf.tidy(() => {
+    const update = (): void => {
       const gradients = this.clipNorm === undefined ? all : clip(all, this.clipNorm);
       if (this.weightDecay > 0) this.decay(gradients);
       super.applyGradients(gradients);
-    });
+    };
+    withOrigin({ phase: "update" }, () => tf.tidy(update));
   }
 
   private decay(gradients: Named[]): void {

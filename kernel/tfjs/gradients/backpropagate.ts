@@ -2,7 +2,9 @@
 import * as tf from "@tensorflow/tfjs";
 import { opName } from "../../devices/errors";
 import { UsageError } from "../../session/errors";
+import type { Origin } from "../../session/origin";
 import { engine, internals, replaceOp } from "../internals";
+import { asBackwardOf } from "../origins";
 import { setRule, STEPWISE, type Gradients } from "./rule";
 
 interface Node {
@@ -11,6 +13,7 @@ interface Node {
   inputs: Record<string, tf.Tensor>;
   outputs: tf.Tensor[];
   gradient?: (dys: tf.Tensor[]) => Gradients;
+  origin?: Origin;
 }
 
 /** By tensor id. */
@@ -113,8 +116,9 @@ function backpropagate(xs: tf.Tensor[], y: tf.Tensor, sums: Sums, tape: Node[]):
   try {
     for (const node of smooth.reverse()) {
       const isReached = node.outputs.some(({ id }) => sums[id] && varying.has(id));
-      if (isReached && Object.values(node.inputs).some(({ id }) => varying.has(id)))
-        passThrough(node, varying, sums);
+      if (!isReached || !Object.values(node.inputs).some(({ id }) => varying.has(id))) continue;
+      if (node.origin) asBackwardOf(node.origin, () => passThrough(node, varying, sums));
+      else passThrough(node, varying, sums);
     }
   } finally {
     // tfjs has one tape, which a rule replaces if it takes a gradient of its own.

@@ -2,6 +2,7 @@
 import type * as tf from "@tensorflow/tfjs";
 import type { Attrs, DType, HostValues, Inputs } from "../../engines/engine";
 import type { RandomAttrs } from "../../engines/own-kernels";
+import type { Origin, OriginEvent } from "../../session/origin";
 import type { Site } from "../../session/position";
 
 /** A tensor of the step. Views of one buffer share a slot. */
@@ -17,6 +18,7 @@ export interface TracedOp {
   attrs: Attrs;
   outputs: Ref[];
   site: Site;
+  origin: Origin;
 }
 
 /** Gives a parameter's tensor for one call, from that call's tensor arguments. */
@@ -32,6 +34,8 @@ export interface Program {
   updates: Map<tf.Variable, Ref>;
   /** JavaScript's part of an update, such as an optimizer's count of steps. */
   effects: (() => void)[];
+  /** For a profile: where the trace began, and the layers and marks that it then met. */
+  origins: { base: Origin; events: OriginEvent[] };
 }
 
 /** Why a step cannot be one function. */

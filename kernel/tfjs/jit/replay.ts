@@ -34,6 +34,7 @@ export function prepareReplay({ program, results }: StepTrace, device: Device, x
   const wanted = [...results, ...program.updates.values()];
   const steps = schedule(program.ops, wanted);
   const guards = steps.map(([{ kernel, inputs, attrs }]) => findGuard(kernel, inputs, attrs));
+  const opMs = new Map<TracedOp, number>();
 
   function run(given: Inputs, context: LaunchContext): Value[] {
     const slots = new Map<number, Value>();
@@ -63,6 +64,7 @@ export function prepareReplay({ program, results }: StepTrace, device: Device, x
       steps.forEach(([{ kernel, inputs, attrs, outputs }, finished], index) => {
         const values = flatInputs(inputs, valueOf);
         const guard = guards[index];
+        const startMs = engine.queue.backlogMs;
         if (guard) {
           const [safe, extent] = engine.run(
             "GuardIndices",
@@ -77,6 +79,7 @@ export function prepareReplay({ program, results }: StepTrace, device: Device, x
         engine
           .run(kernel, values as never, attrs, context)
           .forEach((value, at) => put(outputs[at].slot, value));
+        opMs.set(steps[index][0], engine.queue.backlogMs - startMs);
         [...finished, ...(guard ? [SAFE_INDICES] : [])].forEach(drop);
       });
       const outputs = [...wanted, ...extents].map(valueOf);
@@ -89,6 +92,7 @@ export function prepareReplay({ program, results }: StepTrace, device: Device, x
   }
 
   return {
+    opMs,
     checks: steps.flatMap(([{ kernel, site }], index) =>
       guards[index] ? { kernel, site, guard: guards[index] } : [],
     ),

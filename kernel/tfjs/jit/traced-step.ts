@@ -13,6 +13,7 @@ import { deferBoundsCheck } from "../../devices/guards";
 import { launch, type Launched } from "../../devices/launch";
 import { findBatches } from "../../costs/batches";
 import { findCost } from "../../costs/ops";
+import { observers } from "../../devices/observer";
 import type { PendingCheck } from "../../devices/pending";
 import { findAnchor, place } from "../../devices/placement";
 import { activeDevice, withDeviceSync } from "../../devices/selection";
@@ -23,12 +24,14 @@ import { newSeed, withBlankSeeds } from "../seeds";
 import { storageOf, tensorOver } from "../storage-of";
 import { assign } from "../variables";
 import { lower, type Lowered } from "./lower";
-import { Untraceable } from "./program";
+import { Untraceable, type TracedOp } from "./program";
 import { prepareReplay } from "./replay";
 import type { StepTrace } from "./trace";
 
 export interface BuiltFunction {
   checks: Lowered["checks"];
+  /** On a modelled card, the time of each op in the latest run. */
+  opMs?: Map<TracedOp, number>;
   /** Gives the step's results, its variables' new values, then an extent for each check. */
   run(inputs: Inputs, context: LaunchContext): Value[];
 }
@@ -133,7 +136,7 @@ export class TracedStep {
   }
 
   private run(
-    { run, checks }: BuiltFunction,
+    { run, checks, opMs }: BuiltFunction,
     device: Device,
     values: Inputs,
     context: LaunchContext,
@@ -153,7 +156,8 @@ export class TracedStep {
       for (const { buffer } of [...outputs, ...extents]) device.engine!.release(buffer);
       throw error;
     }
-    return { outputs, pendingCheck, cost: this.cost };
+    const cost = observers.length > 0 ? { ...this.cost, program: this.trace.program, opMs } : undefined;
+    return { outputs, pendingCheck, cost };
   }
 }
 

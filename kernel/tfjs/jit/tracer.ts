@@ -5,6 +5,7 @@ import type { Attrs, Inputs } from "../../engines/engine";
 import type { RandomAttrs } from "../../engines/own-kernels";
 import { flatInputs } from "../../engines/kernel-inputs";
 import { registerCleanup } from "../../session/cleanup";
+import { origin, watchOrigins } from "../../session/origin";
 import { cursor } from "../../session/position";
 import type { Device } from "../../devices/device";
 import type { Storage } from "../../devices/storage";
@@ -23,7 +24,9 @@ export let tracer: Tracer | undefined;
 export function startTracing(next: Tracer): () => void {
   listenForTrace((tracer = next));
   useTracing.listener = next.state;
+  const stopWatching = watchOrigins((event) => next.program.origins.events.push(event));
   return registerCleanup(() => {
+    stopWatching();
     listenForTrace((tracer = undefined));
     useTracing.listener = null;
   });
@@ -37,6 +40,7 @@ export class Tracer implements TraceListener {
     ops: [],
     updates: new Map(),
     effects: [],
+    origins: { base: origin, events: [] },
   };
   /** The outer tensors that it uses, kept so that they outlive the caller's `tidy`. */
   readonly captured: tf.Tensor[] = [];
@@ -105,7 +109,7 @@ export class Tracer implements TraceListener {
       this.refuse(`it runs on both ${this.device.name} and ${device.name}`);
     const outputs = results.map(({ value }) => this.newRef(value));
     results.forEach((result, index) => this.refs.set(result, outputs[index]));
-    this.program.ops.push({ kernel, inputs, attrs, outputs, site: cursor.site });
+    this.program.ops.push({ kernel, inputs, attrs, outputs, site: cursor.site, origin });
   }
 
   recordAlias(from: Storage, to: Storage): void {
