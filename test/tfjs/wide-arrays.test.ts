@@ -1,0 +1,30 @@
+import { expect, test } from "vitest";
+import { tfjsModule as tf } from "../../kernel/tfjs";
+import { isolate } from "../support/devices";
+
+isolate();
+
+const described = (tensor) => [tensor.dtype, tensor.arraySync()];
+
+test("floats become float32, and integers int32", () => {
+  expect(described(tf.tensor(Float64Array.of(0.1)))).toEqual(["float32", [Math.fround(0.1)]]);
+  for (const Type of [Int8Array, Int16Array, Uint16Array, Uint32Array])
+    expect(described(tf.tensor2d(Type.of(1, 2), [2, 1]))).toEqual(["int32", [[1], [2]]]);
+  for (const Type of [BigInt64Array, BigUint64Array])
+    expect(described(tf.tensor1d(Type.of(2n ** 31n - 1n)))).toEqual(["int32", [2 ** 31 - 1]]);
+});
+
+test("they may be rows", () => {
+  expect(described(tf.tensor([Float64Array.of(0.5), Float64Array.of(2)]))).toEqual(["float32", [[0.5], [2]]]);
+});
+
+test("a dtype that is asked for is reached in one step", () => {
+  expect(tf.tensor1d(Float64Array.of(2 ** 24 + 1, -1.5), "int32").arraySync()).toEqual([2 ** 24 + 1, -1]);
+  expect(tf.tensor(BigInt64Array.of(2n ** 40n), [1], "float32").arraySync()).toEqual([2 ** 40]);
+  expect(described(tf.tensor1d(Uint16Array.of(0, 256), "bool"))).toEqual(["bool", [0, 1]]);
+});
+
+test("an integer that does not fit is an error", () => {
+  expect(() => tf.tensor(Uint32Array.of(2 ** 31))).toThrow("int32 cannot hold 2147483648");
+  expect(() => tf.tensor(BigInt64Array.of(-(2n ** 53n) - 1n))).toThrow("-9007199254740993");
+});
