@@ -10,6 +10,7 @@ import { isOurBackend } from "./backend";
 import { anyCommitted } from "./commitment";
 import { committedDeviceOf } from "./follow";
 import { recordOptimizer } from "./inspect";
+import { adoptRestoredSlots, restoreExactly } from "./optimizer-state";
 import { storageOf } from "./storage-of";
 import { rebind } from "./variables";
 
@@ -31,6 +32,10 @@ function settingsOf(optimizer: tf.Optimizer): string[] {
   return Object.keys(optimizer).filter((name) => !LIVE_FIELDS.has(name));
 }
 
+function namesOf(gradients: Parameters<tf.Optimizer["applyGradients"]>[0]): string[] {
+  return Array.isArray(gradients) ? gradients.map(({ name }) => name) : Object.keys(gradients);
+}
+
 function moveSlotsToTheirVariables(optimizer: tf.Optimizer): void {
   for (const slot of Object.values(optimizer).filter(Array.isArray).flat() as Slot[]) {
     const owner = engine.state.registeredVariables[slot.originalName?.replace(/\/[^/]*$/, "")];
@@ -43,18 +48,21 @@ function moveSlotsToTheirVariables(optimizer: tf.Optimizer): void {
 
 export function manageOptimizers(): void {
   for (const { prototype } of OPTIMIZERS) {
+    restoreExactly(prototype);
     wrap(prototype as tf.Optimizer, "applyGradients", (stock) => {
       const update = prototype === tf.AdamOptimizer.prototype ? fuseAdam(stock) : stock;
       function updateOnDevice(this: tf.Optimizer, gradients: Parameters<typeof stock>[0]): void {
         if (!anyCommitted || forced || !isOurBackend()) return update.call(this, gradients);
         moveSlotsToTheirVariables(this);
         // Its own scalars, such as Adam's powers, belong on the variables' device too.
-        const names = Array.isArray(gradients) ? gradients.map(({ name }) => name) : Object.keys(gradients);
-        const home = committedDeviceOf(names.map((name) => engine.state.registeredVariables[name]));
+        const home = committedDeviceOf(
+          namesOf(gradients).map((name) => engine.state.registeredVariables[name]),
+        );
         withDeviceSync(home ?? activeDevice(), () => update.call(this, gradients));
       }
       // In order: tell the tracer, move the state, then update on the variables' device.
       return function (this: tf.Optimizer, gradients) {
+        adoptRestoredSlots(this, namesOf(gradients));
         if (!tracer) return updateOnDevice.call(this, gradients);
         tracer.settings.set(this, () => settingsOf(this));
         tracer.updating(this, () => asUpdate(() => updateOnDevice.call(this, gradients)));
