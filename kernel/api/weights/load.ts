@@ -1,4 +1,6 @@
-// Makes stored tensors on a device, one at a time, through one buffer of the largest one's size.
+// Makes stored tensors on a device, one at a time. They pass through one buffer, largest first, so it shrinks as
+// the device fills. Shrinking gives memory back at once, with no wait for the garbage collector.
+/// <reference lib="es2024.arraybuffer" />
 import * as tf from "@tensorflow/tfjs";
 import { max, sum } from "d3-array";
 import type { Device } from "../../devices/device";
@@ -27,29 +29,39 @@ export async function makeTensors(
   check: () => void,
 ): Promise<Record<string, tf.Tensor>> {
   const { lacksValues } = device.open();
-  const sizes = list.map(({ shape, type }) => bytesOf({ shape, dtype: type.dtype }));
-  reserve(device, sum(sizes));
-  const buffer = new ArrayBuffer(lacksValues ? 0 : (max(sizes) ?? 0));
+  const byName = new Map(list.map((stored) => [stored.name, stored]));
+  const largestFirst = [...byName.values()].sort((a, b) => sizeOnDevice(b) - sizeOnDevice(a));
+  reserve(device, sum(largestFirst, sizeOnDevice));
+  const maxByteLength = lacksValues ? 0 : (max(largestFirst, sizeOnDevice) ?? 0);
+  const buffer = new ArrayBuffer(0, { maxByteLength });
   const made = new Map<string, tf.Tensor>();
-  const disposeMade = registerCleanup(() => made.forEach((tensor) => tensor.dispose()));
+  const cleanUp = registerCleanup(() => made.forEach((tensor) => tensor.dispose()));
   try {
-    for (const stored of list) {
-      const values = lacksValues ? undefined : new ARRAYS[stored.type.dtype](buffer, 0, sizeOf(stored.shape));
-      if (values) await readValues(stored, values, check);
+    for (const stored of largestFirst) {
+      let values: Values | undefined;
+      if (!lacksValues) {
+        buffer.resize(sizeOnDevice(stored));
+        values = new ARRAYS[stored.type.dtype](buffer, 0, sizeOf(stored.shape));
+        await readValues(stored, values, check);
+      }
       check();
       const tensor = tf.tidy(() => {
         const placed = withDeviceSync(device, () => makeTensor(device, stored, values));
         return commit ? placed.to(device.name) : placed;
       });
-      made.get(stored.name)?.dispose();
       made.set(stored.name, tensor);
     }
-    const tensors = Object.fromEntries(made);
+    const tensors = Object.fromEntries([...byName.keys()].map((name) => [name, made.get(name)!]));
     made.clear();
     return tensors;
   } finally {
-    disposeMade();
+    cleanUp();
+    buffer.resize(0);
   }
+}
+
+function sizeOnDevice({ shape, type }: StoredTensor): number {
+  return bytesOf({ shape, dtype: type.dtype });
 }
 
 function makeTensor(device: Device, { shape, type: { dtype } }: StoredTensor, values?: Values): tf.Tensor {

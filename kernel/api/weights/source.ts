@@ -17,7 +17,7 @@ export interface Source {
   close?(): Promise<void>;
 }
 
-export const CHUNK_BYTES = 2 ** 20;
+export const CHUNK_BYTES = 2 ** 18;
 
 export function damaged({ name }: Pick<Source, "name">, why: string): TensorFileError {
   return new TensorFileError(`${name} ${why}. Download or save it again.`);
