@@ -12,6 +12,7 @@ const LONG = [
   "test/course/*.test.ts",
   "test/docs/examples.test.ts",
   "test/engines/*/suite.test.ts",
+  "test/examples/*.test.ts",
   "test/language/{background,course}.test.ts",
   "test/scripts/pack-selftest.test.ts",
   "test/tfjs/gradients/differences.test.ts",

@@ -28,3 +28,4 @@ export { attention, type AttentionOptions } from "../tfjs/blocks/attention";
 export { gelu, type GeluOptions } from "../tfjs/blocks/gelu";
 export { layerNorm } from "../tfjs/blocks/layer-norm";
 export { seed } from "../tfjs/seed";
+export { hubFile, loadTensors, saveTensors, type LoadOptions } from "./weights";

@@ -29,6 +29,7 @@ import { shuffleByMathRandom } from "./seed";
 import { addTensorMethods } from "./tensor-methods";
 import "./types";
 import { manageVariables } from "./variables";
+import { wideCreators } from "./wide-arrays";
 import { needsValues } from "../devices/errors";
 import { activeDevice } from "../devices/selection";
 
@@ -117,6 +118,7 @@ export const tfjsModule: typeof tf = {
     io: { ...tf.io, ...internals.nodeIo },
     whereAsync: needingValues("whereAsync", tf.whereAsync),
     booleanMaskAsync: needingValues("booleanMaskAsync", tf.booleanMaskAsync),
+    ...wideCreators,
     node,
     version: { ...Object.fromEntries(VERSIONS), "tfjs-backend-webgl": tf.version_webgl } as typeof tf.version,
   },
