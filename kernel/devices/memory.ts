@@ -1,12 +1,16 @@
 // Memory limits, and the error that says what filled them.
+import type { Value } from "../engines/engine";
 import { UsageError } from "../session/errors";
 import { cursor, describeSite } from "../session/position";
 import { textTable } from "../shared/text-table";
 import { formatBytes, parseBytes, plural } from "../shared/units";
+import { autoFree, reclaim } from "./auto-free";
 import type { Device } from "./device";
 import { OutOfMemoryError, siteLine } from "./errors";
 import { KINDS, type KindRow } from "./kinds";
+import { markReported } from "./leaks";
 import type { Allocation } from "./ledger";
+import { findOrphans, releasableBytes } from "./orphans";
 import { nameTensors, storedTensors, tensorOf } from "./tensors";
 
 const MAX_SHOWN = 5;
@@ -29,12 +33,20 @@ export function imposedLimitOn(row: KindRow): number | undefined {
   return row === KINDS.meta ? undefined : imposedLimit();
 }
 
-/** Throws unless the device has room for this much more. */
-export function reserve(device: Device, bytes: number): void {
-  const wanted = device.liveBytes + bytes;
-  if (bytes > 0 && (wanted > device.capacityBytes || wanted > (device.limitBytes ?? Infinity))) {
+/** Throws unless the device has room for this much more. `inUse` is as for `reclaim`. */
+export function reserve(device: Device, bytes: number, inUse?: Value): void {
+  if (bytes > 0 && !hasRoom(device, bytes) && !makeRoom(device, bytes, inUse))
     throw outOfMemory(device, bytes);
-  }
+}
+
+/** With `%memory auto on`, frees the orphans. Returns whether that left room for this much more. */
+export function makeRoom(device: Device, bytes: number, inUse?: Value): boolean {
+  return reclaim(inUse) && hasRoom(device, bytes);
+}
+
+function hasRoom(device: Device, bytes: number): boolean {
+  const wanted = device.liveBytes + bytes;
+  return wanted <= device.capacityBytes && wanted <= (device.limitBytes ?? Infinity);
 }
 
 /** `refusal` is the library's own message, if the library failed before our limit was reached. */
@@ -44,6 +56,8 @@ export function outOfMemory(
   refusal?: string,
   site = cursor.site,
 ): OutOfMemoryError {
+  // An allocation that fails in a queue cannot be tried again, but the next one may find room.
+  reclaim();
   const limit = Math.min(device.limitBytes ?? Infinity, device.capacityBytes);
   const asked = bytes === undefined ? "more memory" : formatBytes(bytes);
   const lines = [
@@ -54,9 +68,20 @@ export function outOfMemory(
       ? [`The device itself refused; other programs may be using its memory. It said: ${refusal}`]
       : []),
     ...largestTensors(device),
+    describeOrphans(device),
     "Use a smaller batch, wrap each step in tf.tidy, or dispose of tensors; %memory lists them.",
   ];
   return new OutOfMemoryError(lines.join("\n"));
+}
+
+function describeOrphans(device: Device): string {
+  if (autoFree.on) return "%memory auto is on, so what is left is held by variables or by an open tf.tidy.";
+  const orphans = findOrphans();
+  markReported(orphans);
+  const bytes = releasableBytes(orphans, device);
+  return bytes === 0
+    ? "%memory free would release nothing: all of it was held by variables or by an open tf.tidy."
+    : `%memory free would release ${formatBytes(bytes)} that no variable reaches. %memory auto on does that for you.`;
 }
 
 function largestTensors(device: Device): string[] {

@@ -3,6 +3,7 @@ import { PRECISIONS, type Precision } from "../engines/engine";
 import { UsageError } from "../session/errors";
 import { keepSetting, settingsChanged } from "../session/lifecycle";
 import { formatBytes } from "../shared/units";
+import { autoFree } from "./auto-free";
 import { knownDevices, type Device } from "./device";
 import { imposedLimitOn } from "./memory";
 import { modes, type Modes } from "./modes";
@@ -14,6 +15,7 @@ import { note } from "../session/output";
 interface Saved {
   device?: string;
   modes: Modes;
+  autoFree: boolean;
   devices: { name: string; limitBytes?: number; precision: Precision }[];
 }
 
@@ -46,6 +48,11 @@ export function endCellModes(): void {
   Object.assign(modes, lasting);
 }
 
+export function setAutoFree(on: boolean): void {
+  autoFree.on = on;
+  settingsChanged();
+}
+
 export function setLimit(device: Device, bytes: number | undefined): void {
   const imposed = imposedLimitOn(device.row);
   if (imposed !== undefined && bytes !== undefined && bytes > imposed) {
@@ -75,6 +82,7 @@ keepSetting<Saved>("devices", {
   save: () => ({
     device: selectedDevice()?.name,
     modes: lasting,
+    autoFree: autoFree.on,
     devices: [...knownDevices.values()].map(({ name, limitBytes, precision }) => ({
       name,
       limitBytes,
@@ -83,6 +91,7 @@ keepSetting<Saved>("devices", {
   }),
   restore(saved) {
     Object.assign(modes, Object.assign(lasting, saved.modes));
+    autoFree.on = saved.autoFree;
     for (const { name, ...state } of saved.devices) Object.assign(resolve(name).device, state);
     if (saved.device) select(resolve(saved.device).device);
   },

@@ -13,7 +13,7 @@ export interface TensorRecord {
   size: number;
   variable: boolean;
   site: Site;
-  /** Made weak only by `liveTensors`, because a new WeakRef keeps its target alive until the task ends. */
+  /** Made weak only by `findOrphans`, because a WeakRef for every tensor would slow each op. */
   tensor: Tensor | WeakRef<Tensor>;
 }
 

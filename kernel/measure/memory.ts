@@ -2,7 +2,9 @@
 
 import { group as groupBy } from "d3-array";
 import { currentDevice, describeDevice } from "../devices";
-import { nameTensors } from "../devices/tensors";
+import { autoFree, reclaim } from "../devices/auto-free";
+import { setAutoFree } from "../devices/settings";
+import { nameTensors, tensorOf } from "../devices/tensors";
 import { describeSite } from "../session/position";
 import { clip } from "../shared/escape";
 import { deviceLabel } from "../shared/labels";
@@ -19,9 +21,10 @@ export async function describeMemory(): Promise<string> {
   const { reachable, orphans } = await findUnreachable();
   const names = nameTensors();
   const state = optimizerState();
-  const nameOf = ({ ref }: LiveTensor): string => {
-    const name = names.get(ref.deref()!);
-    if (state.has(ref.deref()!))
+  const nameOf = ({ record }: LiveTensor): string => {
+    const tensor = tensorOf(record)!;
+    const name = names.get(tensor);
+    if (state.has(tensor))
       return `${name?.replace(/\.\w+(\[\d+\]\.variable)?$/, "") ?? "an optimizer"} (state)`;
     return name ?? "(held by a closure or an output)";
   };
@@ -39,7 +42,18 @@ export async function describeMemory(): Promise<string> {
   return sections.join("\n\n");
 }
 
-export async function freeOrphans(): Promise<string> {
+export function switchAutoFree(on: boolean): void {
+  setAutoFree(on);
+  reclaim();
+}
+
+export function describeAutoFree(): string {
+  return autoFree.on
+    ? "%memory auto is on: tensors that no code can reach are freed as memory fills."
+    : "%memory auto is off: a tensor stays until tf.tidy, dispose or %memory free releases it.";
+}
+
+export async function freeUnreachable(): Promise<string> {
   const { orphans } = await findUnreachable();
   const before = totalLiveBytes();
   for (const orphan of orphans) orphan.dispose();

@@ -1,7 +1,8 @@
 import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
+import { createContext, runInContext, runInNewContext, type Context } from "node:vm";
 
 let collector: (() => void) | undefined;
+let checkpoint: Context | undefined;
 
 /** Forces a full collection, in a process that was started without `--expose-gc`. */
 export function collectGarbage(): void {
@@ -10,4 +11,12 @@ export function collectGarbage(): void {
     collector = runInNewContext("gc") as () => void;
   }
   collector();
+}
+
+/**
+ * Making or reading a WeakRef keeps its target alive until a microtask queue is next emptied, which a loop that
+ * never awaits does not do. This empties a queue of its own, so none of the program's microtasks run.
+ */
+export function releaseWeakTargets(): void {
+  runInContext("", (checkpoint ??= createContext({}, { microtaskMode: "afterEvaluate" })));
 }

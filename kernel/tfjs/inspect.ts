@@ -2,6 +2,7 @@
 // there are no tensors.
 
 import type { layers, Optimizer, SymbolicTensor, Tensor, Variable } from "@tensorflow/tfjs";
+import { library } from "../devices/orphans";
 import { Storage } from "../devices/storage";
 import { storedTensors, type TensorRecord } from "../devices/tensors";
 import { bytesOf } from "../costs/sizes";
@@ -11,7 +12,7 @@ import type { Site } from "../session/position";
 import type { EngineInternals } from "./internals";
 
 export interface LiveTensor {
-  ref: WeakRef<Tensor>;
+  record: TensorRecord;
   device: string;
   bytes: number;
   /** Views of one buffer have the same number. */
@@ -36,17 +37,11 @@ function findEngine(): EngineInternals | undefined {
 
 export function liveTensors(): LiveTensor[] {
   return [...storedTensors()].map(([record, { allocation, value }]) => {
-    if (!(record.tensor instanceof WeakRef)) record.tensor = new WeakRef(record.tensor);
-    const { tensor: ref, dtype, site, variable } = record;
+    const { dtype, site, variable } = record;
     const { device, bytes, serial: buffer } = allocation;
-    const dispose = (): void => disposeRecord(record, ref.deref());
-    return { ref, device: device.name, bytes, buffer, shape: value.shape, dtype, site, variable, dispose };
+    const dispose = (): void => library.dispose(record);
+    return { record, device: device.name, bytes, buffer, shape: value.shape, dtype, site, variable, dispose };
   });
-}
-
-function disposeRecord({ id, data, dtype, size }: TensorRecord, tensor: Tensor | undefined): void {
-  if (tensor) tensor.dispose();
-  else findEngine()!.disposeTensor({ id, dataId: data, dtype, size });
 }
 
 export function recordOptimizer(optimizer: Optimizer): void {
@@ -107,39 +102,6 @@ export function variableBytes(device: string): { weightBytes: number; optimizerB
     total[state.has(variable) ? "optimizerBytes" : "weightBytes"] += bytesOf(variable);
   }
   return total;
-}
-
-/** tfjs-layers caches the graphs of the last 100 models that it ran, which keeps their weights alive. */
-function forgetExecutedModels(): void {
-  const flag = "TOPOLOGICAL_SORT_CACHE_MAX_ENTRIES";
-  const environment = findEngine()!.ENV;
-  for (const entries of [0, environment.getNumber(flag)]) environment.set(flag, entries);
-}
-
-/**
- * tfjs's registry keeps every variable alive. This returns a function that runs `collect` with the
- * registry held weakly. Call it in a later task: a new WeakRef keeps its target alive until then.
- */
-export function prepareUnpinning(): (collect: () => void) => void {
-  const registry = findEngine()?.state.registeredVariables ?? {};
-  const refs = new WeakMap(Object.values(registry).map((variable) => [variable, new WeakRef(variable)]));
-  const unpin = (): [string, WeakRef<Variable>][] =>
-    Object.keys(registry).flatMap((name) => {
-      const ref = refs.get(registry[name]);
-      return ref && Reflect.deleteProperty(registry, name) ? [[name, ref]] : [];
-    });
-  return (collect) => {
-    forgetExecutedModels();
-    const unpinned = unpin();
-    try {
-      collect();
-    } finally {
-      for (const [name, ref] of unpinned) {
-        const variable = ref.deref();
-        if (variable) registry[name] = variable;
-      }
-    }
-  };
 }
 
 /** Like `tf.tidy` around each iteration of a loop, but it may span an `await`. */

@@ -15,7 +15,7 @@ export interface EngineInternals {
   backendName: string | null;
   state: {
     registeredVariables: Record<string, tf.Variable>;
-    scopeStack: unknown[];
+    scopeStack: { track: tf.Tensor[] }[];
     activeScope: { track: tf.Tensor[] } | null;
     activeTape: TapeNode[] | null;
     gradientDepth: number;

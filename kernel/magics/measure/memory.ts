@@ -2,6 +2,12 @@ import { UsageError } from "../../session/errors";
 import { show } from "../../session/output";
 import type { Magic } from "../magic";
 
+const ACTIONS = ["", "free", "auto", "auto on", "auto off"];
+const NEXT_WORDS = new Map([
+  ["", ["free", "auto"]],
+  ["auto", ["on", "off"]],
+]);
+
 export const memoryMagic: Magic = {
   name: "memory",
   summary: "List live tensors, and free those that nothing reaches.",
@@ -14,18 +20,25 @@ export const memoryMagic: Magic = {
       usage: "%memory free",
       help: "Disposes of the tensors that no variable, closure, model or optimizer reaches.",
     },
+    {
+      usage: "%memory auto on|off",
+      help: "Frees those tensors without being asked, even inside a loop. Off by default. With neither word, shows the setting.",
+    },
   ],
   kinds: ["line"],
-  suggest: (words) => (words.length === 0 ? ["free"] : []),
+  suggest: (words) => NEXT_WORDS.get(words.join(" ").toLowerCase()) ?? [],
   async run({ words }) {
-    const action = words.join(" ");
-    if (action !== "" && action.toLowerCase() !== "free") {
+    const action = words.join(" ").toLowerCase();
+    if (!ACTIONS.includes(action)) {
       throw new UsageError(
-        `%memory does not take "${action}". Use %memory to list, or %memory free to release.`,
+        `%memory does not take "${words.join(" ")}". Use %memory to list, %memory free to release, or %memory auto on|off.`,
       );
     }
-    const { describeMemory, freeOrphans } = await import("../../measure/memory");
-    show({ "text/plain": await (action ? freeOrphans() : describeMemory()) });
+    const { describeAutoFree, describeMemory, freeUnreachable, switchAutoFree } =
+      await import("../../measure/memory");
+    if (action === "auto on" || action === "auto off") switchAutoFree(action === "auto on");
+    const describe = action === "" ? describeMemory : action === "free" ? freeUnreachable : describeAutoFree;
+    show({ "text/plain": await describe() });
     return undefined;
   },
 };

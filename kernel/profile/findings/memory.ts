@@ -1,4 +1,5 @@
 import { group as groupBy } from "d3-array";
+import { autoFree } from "../../devices/auto-free";
 import { siteOf } from "../../session/position";
 import { labelIn } from "../../shared/labels";
 import { formatBytes, formatShare, plural } from "../../shared/units";
@@ -10,6 +11,7 @@ import { finding, type Rule, worst } from "./rule";
 const MIN_LEAKED = 8;
 
 export const leak: Rule = async ({ lines, recorder, profile }) => {
+  if (autoFree.on) return [];
   // The check needs a garbage collection, so it runs only if a line left many buffers.
   if (profile.stopped || !lines.some((line) => line.liveBuffers >= MIN_LEAKED)) return [];
   const leaked = (await findUnreachable()).orphans.filter(({ buffer }) => buffer >= recorder.firstSerial);

@@ -1,24 +1,28 @@
-// Finds orphans: tensors that no code can reach. We cannot look inside closures, so we run the garbage
-// collector. A tensor is an orphan only if its JavaScript object is collected.
+// Live tensors, divided into those that code can reach and orphans.
 
 import { setImmediate as nextTask } from "node:timers/promises";
 import { sum } from "d3-array";
 import { liveBytesByDevice } from "../../devices";
-import { collectGarbage } from "../../session/garbage";
-import { type LiveTensor, liveTensors, prepareUnpinning } from "../../tfjs/inspect";
+import { markReported } from "../../devices/leaks";
+import { findOrphans } from "../../devices/orphans";
+import { tensorRecords } from "../../devices/tensors";
+import { type LiveTensor, liveTensors } from "../../tfjs/inspect";
 
 export interface Reachability {
   reachable: LiveTensor[];
   orphans: LiveTensor[];
 }
 
+/** The caller reports or frees the orphans, so the cell gets no note about them. */
 export async function findUnreachable(): Promise<Reachability> {
-  if (liveTensors().length === 0) return { reachable: [], orphans: [] };
-  const withoutPins = prepareUnpinning();
-  await nextTask();
-  withoutPins(collectGarbage);
   const found: Reachability = { reachable: [], orphans: [] };
-  for (const tensor of liveTensors()) found[tensor.ref.deref() ? "reachable" : "orphans"].push(tensor);
+  if (tensorRecords.size === 0) return found;
+  // Code that has just ended may still be held by its promises.
+  await nextTask();
+  const orphans = findOrphans();
+  markReported(orphans);
+  for (const tensor of liveTensors())
+    found[orphans.has(tensor.record) ? "orphans" : "reachable"].push(tensor);
   return found;
 }
 
@@ -29,9 +33,10 @@ export function totalLiveBytes(): number {
 
 /** Returns the function that frees the orphans among the tensors made from now on. */
 export function watchForOrphans(): () => Promise<void> {
-  const earlier = new Set(liveTensors().map(({ ref }) => ref));
+  const earlier = new Set(tensorRecords.keys());
+  const isNew = ({ record }: LiveTensor): boolean => !earlier.has(record.id);
   return async () => {
-    if (liveTensors().every(({ ref }) => earlier.has(ref))) return;
-    for (const orphan of (await findUnreachable()).orphans) if (!earlier.has(orphan.ref)) orphan.dispose();
+    if (!liveTensors().some(isNew)) return;
+    for (const orphan of (await findUnreachable()).orphans.filter(isNew)) orphan.dispose();
   };
 }

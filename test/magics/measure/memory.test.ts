@@ -1,5 +1,6 @@
-import { expect, test } from "vitest";
-import { useProfilingKernel } from "../../support/profile";
+import { expect, onTestFinished, test } from "vitest";
+import { startKernel } from "../../support/kernel";
+import { IMPORTS, useProfilingKernel } from "../../support/profile";
 
 const { run, read } = useProfilingKernel();
 const live = (): Promise<number> => read("lab.memoryAllocated()");
@@ -66,4 +67,50 @@ test("what a profiled loop leaked is freed", async () => {
 
 test("another word is refused", async () => {
   expect((await run("%memory fre", "error")).text).toMatch(/UsageError.*%memory free/);
+});
+
+test("a large leak gets one note, and what is held or small gets none", async () => {
+  await run("%memory free\n%device meta:t4");
+  expect(
+    (await run("const large = tf.zeros([5e7]);\nfor (let i = 0; i < 9; i++) tf.zeros([1e6]);")).text,
+  ).not.toMatch(/Note/);
+  const { text, cell } = await run("void 0;\nfor (let i = 0; i < 9; i++) large.neg();");
+  expect(text).toMatch(
+    new RegExp(
+      `^Note: no variable reaches 1.84 GB.*cell ${cell}, line 2.*%memory free.*%memory auto on.*\n$`,
+    ),
+  );
+  expect((await run("const another = large.neg();")).text).toBe("");
+  await run("tf.dispose([large, another]);\n%memory free");
+});
+
+test("%memory auto frees what a cell leaves, spares prefetched batches, and can be turned off", async () => {
+  expect((await run("%device sim\n%memory auto on")).text).toMatch(/%memory auto is on/);
+  const before = await live();
+  await run("for (let i = 0; i < 9; i++) tf.zeros([1e5]);");
+  expect(await live()).toBe(before);
+  const { text } = await run(`%device limit ${before + 1e6}B
+const seen = [];
+for await (const { x } of lab.batches({ x: Float32Array.of(1, 2, 3, 4) }, { batchSize: 1, prefetch: 2 })) {
+  for (let i = 0; i < 2; i++) tf.zeros([7e4]);
+  seen.push(x.dataSync()[0]);
+}
+console.log(seen.join());`);
+  expect(text).toMatch(/1,2,3,4/);
+  await run("%memory auto off");
+  expect((await run("%memory auto")).text).toMatch(/%memory auto is off/);
+  expect((await run("for (let i = 0; i < 9; i++) tf.zeros([7e4]);", "error")).text).toMatch(
+    /OutOfMemoryError[^]*%memory free would release \d+ kB/,
+  );
+});
+
+test("%memory auto outlives a crash, and works without TensorFlow", async () => {
+  const kernel = await startKernel({ env: { DEVICELAB_LIBTENSORFLOW: "none" } });
+  onTestFinished(kernel.stop);
+  await kernel.run("%typecheck off\n%device limit 1MB\n%memory auto on");
+  await kernel.run('process.kill(process.pid, "SIGKILL")');
+  const { text } = await kernel.run(
+    `${IMPORTS} for (let i = 0; i < 30; i++) tf.zeros([2e4]);\nconsole.log(lab.memoryAllocated() <= 1e6)`,
+  );
+  expect(text).toMatch(/plain JavaScript[^]*true/);
 });
