@@ -38,6 +38,14 @@ const EDITS = {
     const padding = `(out${axis} - 1) * stride${axis} + filter${axis} - in${axis}`;
     return [`= ${padding};`, `= Math.max(0, ${padding});`];
   }),
+  // kernel/tfjs/csv splits the file into fields.
+  "tfjs-data/dist/datasets/csv_dataset.js": [
+    ["export class CSVDataset", 'const openCsv = slotFor("openCsv", () => {});\nexport class CSVDataset'],
+    [
+      "if (csvConfig.delimWhitespace) {",
+      "openCsv.body(this, input, csvConfig); if (csvConfig.delimWhitespace) {",
+    ],
+  ],
   "tfjs-core/dist/ops/zeros.js": makeReplaceable("zeros"),
   "tfjs-core/dist/ops/ones.js": makeReplaceable("ones"),
   "tfjs-core/dist/engine.js": [
@@ -84,7 +92,10 @@ function tfjsBuildOptions(root) {
         resolveDir: kernels,
       }));
       bundler.onLoad(
-        { filter: /tfjs-core.dist.(engine|ops.(operation|conv_util|zeros|ones)|\w+.\w+_optimizer)\.js$/ },
+        {
+          filter:
+            /tfjs-core.dist.(engine|ops.(operation|conv_util|zeros|ones)|\w+.\w+_optimizer)\.js$|csv_dataset\.js$/,
+        },
         ({ path }) => ({
           contents: `import { hooks, replaceable, slotFor } from ${JSON.stringify(ours("bundle-hooks.mjs"))};\n${edited(path)}`,
         }),
