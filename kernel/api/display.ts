@@ -3,7 +3,10 @@ import { inspect } from "node:util";
 import { findField } from "../session/contents";
 import { messageOf, UsageError } from "../session/errors";
 import { describeModel, isModel } from "../tfjs/model-text";
+import type { TensorLike } from "../tfjs/tensor-text";
 import { clearOutput, show, type MimeBundle } from "../session/output";
+import { bundleOfElement } from "./pictures/elements";
+import { bundleOfImage, bundleOfTensor, mayBeImage } from "./pictures/tensors";
 
 export interface Display {
   /** Shows a value as a cell's last value is shown. Await it if the value displays itself asynchronously. */
@@ -19,6 +22,8 @@ export interface Display {
   jpeg(bytes: Uint8Array): void;
   gif(bytes: Uint8Array): void;
   pdf(bytes: Uint8Array): void;
+  /** Draws a tensor of shape [height, width], [height, width, channels] or [images, height, width, channels]. */
+  image(tensor: TensorLike): void;
   /** Shows data of any MIME type. Bytes are sent as base64. */
   raw(mimeType: string, data: unknown): void;
   /** Shows one thing in several forms, by MIME type. The viewer picks the richest that it knows. */
@@ -40,7 +45,7 @@ export function bundleOf(value: unknown): MimeBundle | Promise<MimeBundle> {
   // Some proxies answer every name with a function.
   const isMadeUp = typeof method === "function" && readSymbol(value, Symbol()) !== undefined;
   const plain = (): MimeBundle => ({ "text/plain": plainText(value) });
-  if (typeof method !== "function" || isMadeUp) return plain();
+  if (typeof method !== "function" || isMadeUp) return pictureOf(value) ?? plain();
   const complete = (own: unknown): MimeBundle => {
     if (own == null) return plain();
     const bundle = encodeBundle(own, '[Symbol.for("Jupyter.display")]() must return');
@@ -59,16 +64,28 @@ export function readSymbol(value: unknown, symbol: symbol): unknown {
   }
 }
 
+function pictureOf(value: unknown): MimeBundle | undefined {
+  try {
+    return mayBeImage(value) ? bundleOfTensor(value) : bundleOfElement(value);
+  } catch (error) {
+    return { "text/plain": describeFailure(error) };
+  }
+}
+
 function plainText(value: unknown): string {
   try {
     const text = isModel(value) ? describeModel(value) : inspect(value, { depth: 3 });
     const rest = text.length - MAX_CHARACTERS;
     return rest > 0 ? `${text.slice(0, MAX_CHARACTERS)}... (${rest} more characters)` : text;
   } catch (error) {
-    // What was thrown may be as hard to inspect.
-    const message = findField(error, "message") ?? error;
-    return `[a value that threw when it was inspected${typeof message === "string" ? `: ${message}` : ""}]`;
+    return describeFailure(error);
   }
+}
+
+function describeFailure(error: unknown): string {
+  // What was thrown may be as hard to inspect.
+  const message = findField(error, "message") ?? error;
+  return `[a value that threw when it was inspected${typeof message === "string" ? `: ${message}` : ""}]`;
 }
 
 /** JSON has no bigint. One that a number cannot hold exactly becomes its digits, as a string. */
@@ -120,6 +137,7 @@ function createDisplay(id?: string): Display {
     jpeg: (bytes: Uint8Array) => raw("image/jpeg", bytes),
     gif: (bytes: Uint8Array) => raw("image/gif", bytes),
     pdf: (bytes: Uint8Array) => raw("application/pdf", bytes),
+    image: (tensor: TensorLike) => send(bundleOfImage(tensor)),
     raw,
     bundle,
     clear: ({ wait = false } = {}) => clearOutput(wait),

@@ -23,13 +23,22 @@ const GAP = -1;
 export function inspectTensor(this: TensorLike, depth: number | null): string {
   const heading = describeTensor(this);
   if (this.isDisposed) return `${heading} (disposed)`;
-  if (this.device?.startsWith("meta:") && this.dtype !== "string") return `${heading} (no values)`;
+  if (!hasValues(this)) return `${heading} (no values)`;
   if (depth !== null && depth < 0) return heading;
-  const values = formatValues(this.dataSync(), this.shape, this.dtype);
-  return `${heading}${this.shape.length === 0 ? ": " : "\n"}${values}`;
+  return tensorText(this, this.dataSync());
 }
 
-function describeTensor({ shape, dtype, device, name, trainable, isDisposed }: TensorLike): string {
+export function hasValues({ isDisposed, device, dtype }: TensorLike): boolean {
+  return !isDisposed && (!device?.startsWith("meta:") || dtype === "string");
+}
+
+/** `data` is what was read from the tensor. */
+export function tensorText(tensor: TensorLike, data: ArrayLike<number | string>): string {
+  const { shape, dtype } = tensor;
+  return `${describeTensor(tensor)}${shape.length === 0 ? ": " : "\n"}${formatValues(data, shape, dtype)}`;
+}
+
+export function describeTensor({ shape, dtype, device, name, trainable, isDisposed }: TensorLike): string {
   // tfjs numbers the variables that were given no name.
   const label = /^\d+$/.test(name ?? "") ? "" : ` ${JSON.stringify(name)}`;
   const kind = trainable === undefined ? "Tensor" : `Variable${label}`;
