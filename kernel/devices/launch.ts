@@ -13,13 +13,14 @@ import { checkInterrupt } from "../session/interrupt";
 import { recordLaunch } from "../session/last-launch";
 import { cursor } from "../session/position";
 import { announceOp, announceOpTime, launchClock } from "./announce";
+import { reclaim } from "./auto-free";
 import { barrier, waitIfQueueIsFull } from "./barrier";
 import { onCardClock } from "./card-clock";
 import type { Device } from "./device";
 import { opName } from "./errors";
 import { runElsewhere } from "./fallback";
 import { applyGuard, findGuard } from "./guards";
-import { outOfMemory, reserve } from "./memory";
+import { makeRoom, outOfMemory, reserve } from "./memory";
 import { modes } from "./modes";
 import { checkNumbers } from "./nan-check";
 import { observers, type OpEvent } from "./observer";
@@ -126,6 +127,7 @@ function run(device: Device, kernel: string, inputs: Inputs, attrs: Attrs, runne
       return { outputs, pendingCheck: guarded?.pendingCheck, fallback: ranOn };
     }
   } catch (error) {
+    if (error instanceof AllocationError && reclaim()) return run(device, kernel, inputs, attrs, runner);
     throw error instanceof AllocationError ? outOfMemory(device, error.bytes, error.message) : error;
   } finally {
     if (safe) engine.release(safe.buffer);
@@ -174,7 +176,7 @@ function store(
 
 function refuse(device: Device, results: Storage[]): void {
   const bytes = results.reduce((sum, { value }) => sum + bytesOf(value), 0);
-  if (bytes === 0) return;
+  if (bytes === 0 || makeRoom(device, 0)) return;
   for (const result of results) result.release();
   throw outOfMemory(device, bytes);
 }

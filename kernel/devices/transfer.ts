@@ -3,6 +3,7 @@ import { AllocationError, bytesOf, type DType, type HostValues, type Value } fro
 import { checkInterrupt } from "../session/interrupt";
 import { cursor } from "../session/position";
 import { announceTransfer, launchClock, startOfRest } from "./announce";
+import { reclaim } from "./auto-free";
 import { barrier } from "./barrier";
 import { onCardClock } from "./card-clock";
 import { cpu, type Device } from "./device";
@@ -50,7 +51,7 @@ function copyTo(
     );
   }
   const { value } = storage;
-  reserve(target, bytesOf(value));
+  reserve(target, bytesOf(value), value);
   if (isRead) barrier(source, "read");
   else if (!from.peek(value)) barrier(source, "copy");
   const copy = (): Value =>
@@ -123,6 +124,8 @@ function copying<T>(
         announceTransfer(source.name, target.name, bytes, startOfRest(clock), implicit);
       return result;
     } catch (error) {
+      if (error instanceof AllocationError && reclaim(what))
+        return copying(source, target, what, copy, implicit);
       throw error instanceof AllocationError ? outOfMemory(target, bytes, error.message) : error;
     }
   });

@@ -7,6 +7,7 @@ import { note } from "../session/output";
 import { cursor } from "../session/position";
 import { inspectTensor } from "./tensor-text";
 import { TFJS_PACKAGES } from "../session/tfjs-packages";
+import { autoFree, reclaimIfGrown } from "../devices/auto-free";
 import { connectEngines } from "../devices/device";
 import { openEngine } from "../devices/engines";
 import { onDeviceChange } from "../devices";
@@ -15,6 +16,7 @@ import { BACKEND, DeviceBackend, isOurBackend, registerKernel } from "./backend"
 import { speedUpStockLayers } from "./blocks/stock-layers";
 import { addCommitment } from "./commitment";
 import { createOnDevices } from "./creation";
+import { readSpreadsheets } from "./csv";
 import { committedDeviceOf, followCommitted } from "./follow";
 import { installGradients } from "./gradients";
 import { addSetLearningRate } from "./learning-rate";
@@ -22,6 +24,7 @@ import { manageModels } from "./models";
 import { node } from "./node-api";
 import { refuseOperators } from "./operators";
 import { manageOptimizers } from "./optimizers";
+import { manageOrphans } from "./orphans";
 import { FitProgress } from "./progress";
 import { addRecovery } from "./recovery";
 import { loadSavedMetrics } from "./saved-metrics";
@@ -39,6 +42,7 @@ function recordTensors(): void {
     stock.call(engine, tensor, backend);
     const { id, dataId: data, dtype, size } = tensor;
     tensorRecords.set(id, { id, data, dtype, size, variable: "assign" in tensor, site: cursor.site, tensor });
+    if (autoFree.on) reclaimIfGrown();
   });
   wrap(engine, "disposeTensor", (stock) => (tensor) => {
     // tfjs lets a variable be disposed of twice, which would free data that another tensor shares.
@@ -80,6 +84,7 @@ createOnDevices();
 addCommitment();
 followCommitted();
 manageVariables();
+manageOrphans();
 installGradients();
 manageOptimizers();
 addSetLearningRate();
@@ -90,6 +95,7 @@ shuffleByMathRandom();
 addRecovery();
 refuseOperators();
 loadSavedMetrics();
+readSpreadsheets();
 tf.io.registerLoadRouter(internals.nodeFileSystemRouter);
 tf.io.registerSaveRouter(internals.nodeFileSystemRouter);
 tf.registerCallbackConstructor(1, FitProgress as never);

@@ -38,3 +38,14 @@ declare module "@tensorflow/tfjs-converter/dist/executor/graph_model" {
     to(device: string): this;
   }
 }
+
+declare module "@tensorflow/tfjs-data/dist/types" {
+  interface CSVConfig {
+    /** Of a file with no byte-order mark, such as "windows-1252". UTF-8 by default. */
+    encoding?: string;
+    /** The decimal mark. With it, numbers may also have their digits in groups, as in "1.234,5". */
+    decimal?: "." | ",";
+    /** How many lines come before the table, such as a title. */
+    skipLines?: number;
+  }
+}
