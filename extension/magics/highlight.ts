@@ -8,9 +8,10 @@ import { Decoration, type DecorationSet, ViewPlugin, type ViewUpdate } from "@co
 export const rehighlight = StateEffect.define<null>();
 
 const MAGIC = /^(\s*)(%%?[a-z]+\??)(?=\s|$)(.*?)(\s\/\/.*)?$/;
+const VALUE = /^([^"'`/]*?(?:=|\breturn)\s*)(%time(?:it)?)(?=\s|$)()/;
 /** The kernel checks which names are in scope. The editor cannot, so it skips lines that look like `!x`. */
 const SHELL = /^()(!)([\w./~-]+(?:\s+[^\s&|?=!<>].*)?)$/;
-const TAKES_CODE = /^%(time|timeit|profile)$/;
+const TAKES_CODE = /^(%time|%%?timeit|%profile)$/;
 const NOT_A_STATEMENT = /^(TemplateString|BlockComment|ArgList|ArrayExpression|ParenthesizedExpression)$/;
 
 const NAME = Decoration.mark({ class: "dl-magic-name" });
@@ -36,9 +37,9 @@ function decorate(state: EditorState): DecorationSet {
   const marks: Range<Decoration>[] = [];
   for (let number = 1; number <= state.doc.lines; number++) {
     const { text, from } = state.doc.line(number);
-    const [, indent, name, rest] = MAGIC.exec(text) ?? SHELL.exec(text) ?? [];
-    if (!name || isNested(state, from + indent.length)) continue;
-    const end = from + indent.length + name.length;
+    const [, lead, name, rest] = MAGIC.exec(text) ?? VALUE.exec(text) ?? SHELL.exec(text) ?? [];
+    if (!name || isNested(state, from + lead.length)) continue;
+    const end = from + lead.length + name.length;
     marks.push(NAME.range(end - name.length, end));
     if (rest && !TAKES_CODE.test(name)) marks.push(ARGUMENTS.range(end, end + rest.length));
   }
@@ -48,6 +49,8 @@ function decorate(state: EditorState): DecorationSet {
 function isNested(state: EditorState, position: number): boolean {
   const cursor = syntaxTree(state).cursorAt(position, 1);
   do {
+    // A function's body holds statements, even inside an argument list.
+    if (cursor.from < position && cursor.name === "Block") return false;
     if (cursor.from < position && NOT_A_STATEMENT.test(cursor.name)) return true;
   } while (cursor.parent());
   return false;

@@ -21,6 +21,8 @@ export function completeMagic(
 
   const magic = findMagic(first.replace(/^%+/, ""));
   if (!magic || /\s\/\//.test(line)) return from("", []);
+  const inBraces = /\{(?:[^{}]*[^\p{ID_Continue}$.{}])?([\p{ID_Continue}$]*)$/u.exec(line)?.[1];
+  if (inBraces !== undefined) return from(inBraces, label(names, "instance"));
   const [, flag, value] = /^(-[\w-]+)=(.*)$/.exec(typed) ?? [typed, words.at(-1), typed];
   const option = findOption(magic, flag);
   // Values and device names come in lists, as in `--compare cpu,sim`.

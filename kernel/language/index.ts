@@ -18,7 +18,7 @@ const HELP_CELL = new RegExp(
   String.raw`(?<![^])${COMMENTS}(?:\?\??(${NAME})|(${NAME})[ \t]*\?\??)${COMMENTS}(?![^])`,
   "muy",
 );
-const MAGIC_LINE = /^[ \t]*%/m;
+const MAGIC_LINE = /(^|=|\breturn)[ \t]*%/m;
 const CANNOT_FIND_NAME = 2304;
 
 export interface StartingCell {

@@ -47,7 +47,10 @@ export class LanguageService implements Service {
     const directive = source.findDirective(offset);
     const line = /.*$/.exec(code.slice(Math.max(0, offset - 1000), offset))![0];
     if (directive?.kind === "shell") return { start: offset, end: offset, candidates: [] };
-    if (directive) return completeMagic(code, offset, line, [...this.names, ...waiting.flatMap(scanNames)]);
+    if (directive) {
+      const names = [...this.names, ...[...waiting, code].flatMap(scanNames)];
+      return completeMagic(code, offset, code.slice(directive.start, offset), names);
+    }
 
     const { completeCode, notebook } = await this.loadWith(waiting);
     const found = completeCode(notebook, source.text, source.toText(offset), this.names);

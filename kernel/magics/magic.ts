@@ -32,6 +32,15 @@ export interface MagicCode {
   toFunction(parameters?: readonly string[]): (...values: unknown[]) => unknown;
 }
 
+/** Code that prepares for a cell's body. Only that body sees its declarations. */
+export interface MagicSetup {
+  run(): Promise<unknown>;
+  /** What it has declared. */
+  entries(): Iterable<[name: string, value: unknown]>;
+  /** Removes those declarations. */
+  clear(): void;
+}
+
 export interface MagicCall {
   /** True for `%%name`. */
   cell: boolean;
@@ -41,6 +50,8 @@ export interface MagicCall {
   options: Record<string, string | true | undefined>;
   /** The cell's body, or the rest of the line if the magic `takesCode`. */
   code?: MagicCode;
+  /** The rest of the first line, if the magic `takesSetup`. */
+  setup?: MagicSetup;
 }
 
 export interface Magic {
@@ -52,6 +63,8 @@ export interface Magic {
   options?: readonly MagicOption[];
   /** In the line form, what follows the options is TypeScript. */
   takesCode?: boolean;
+  /** In the cell form, what follows the options is set-up code. */
+  takesSetup?: boolean;
   /** Its options belong to another program, so they are left among the words. */
   passesOptions?: boolean;
   /** The words to offer after those already typed. */

@@ -1,7 +1,8 @@
 // `%time` and `%timeit`. A launch returns before its work is done, so each waits for the device.
 
-import { sum } from "d3-array";
+import { max, min, sum } from "d3-array";
 import { barrier, currentDevice } from "../devices";
+import { UsageError } from "../session/errors";
 import { checkInterrupt } from "../session/interrupt";
 import { cursor } from "../session/position";
 import { scopeEntries } from "../session/scope";
@@ -11,6 +12,7 @@ import { watchForOrphans } from "../profile/memory/orphans";
 import { deviceNotes, traitsOf } from "../profile/notes";
 import { allVariables, LoopScope } from "../tfjs/inspect";
 import { now, watchModelled } from "../session/clock";
+import { describedAs, type TimeitResult } from "./timeit-result";
 
 /** As in IPython, a run is made at least this long. */
 const MIN_RUN_MS = 200;
@@ -26,20 +28,41 @@ interface Timing {
   modelled: string[];
 }
 
-async function timeCode(code: () => Promise<void>): Promise<Timing> {
+type Entries = () => Iterable<[name: string, value: unknown]>;
+
+export interface Repeats {
+  runs: number;
+  /** By default, the first of 1, 2, 5, 10... that makes a run long enough. */
+  loops?: number;
+  /** Comes before each run, and is not timed. */
+  setup?: { run(): Promise<unknown>; entries: Entries; clear(): void };
+  /** The variables of a block or function that the code may assign to. */
+  locals?: Entries;
+}
+
+interface Runs {
+  result: TimeitResult;
+  text: string;
+}
+
+/** Work that yields each promise that it must wait for, so that it can also run where nothing can await. */
+type Steps<T> = Generator<Promise<unknown>, T, void>;
+
+function startTiming(): () => Timing {
   const { site } = cursor;
   barrier();
   const findModelled = watchModelled();
   const [realStart, start] = [performance.now(), now()];
-  await code();
-  const launchMs = now() - start;
-  cursor.site = site;
-  barrier();
-  return {
-    launchMs,
-    totalMs: now() - start,
-    realMs: performance.now() - realStart,
-    modelled: findModelled(),
+  return () => {
+    const launchMs = now() - start;
+    cursor.site = site;
+    barrier();
+    return {
+      launchMs,
+      totalMs: now() - start,
+      realMs: performance.now() - realStart,
+      modelled: findModelled(),
+    };
   };
 }
 
@@ -54,66 +77,118 @@ function describeLaunch({ launchMs, totalMs, modelled }: Timing, each = ""): str
   return [times, ...deviceNotes([device, ...modelled.map(traitsOf)])].join("\n");
 }
 
-export async function timeOnce(
-  code: () => Promise<{ value: unknown }>,
-): Promise<{ value: unknown; text: string }> {
+/** Returns the function that stops the timer and describes the times. It takes the code's last value. */
+export function startTimer(): (value: unknown) => string {
   const before = process.cpuUsage();
-  let value: unknown;
-  const timing = await timeCode(async () => void ({ value } = await code()));
-  const { user, system } = process.cpuUsage(before);
-  const cpu = [user, system, user + system].map((microseconds) => formatMs(microseconds / 1e3));
-  const lines = [
-    `CPU times: user ${cpu[0]}, sys: ${cpu[1]}, total: ${cpu[2]}`,
-    `Wall time: ${formatMs(timing.totalMs)}${remarkOn(timing)}`,
-    describeLaunch(timing),
-  ];
-  if (value instanceof Promise) {
-    lines.push("The last value is a promise, and its work is not in these times. Put await before it.");
-  }
-  return { value, text: lines.join("\n") };
-}
-
-/** Without `loops`, takes the first of 1, 2, 5, 10... that makes a run long enough. */
-export async function timeRepeatedly(body: () => unknown, runs: number, loops?: number): Promise<string> {
-  const freeOrphans = watchForOrphans();
-  const assignments = new Assignments();
-  const scope = new LoopScope(assignments.find);
-  const timeRun = async (count: number): Promise<Timing> => {
-    const variables = allVariables().length;
-    assignments.searchMs = 0;
-    const timing = await timeCode(() => repeat(body, count, scope));
-    // Variables outlive a scope, so those of a model built in the loop are found another way.
-    if (allVariables().length > variables) await freeOrphans();
-    return {
-      ...timing,
-      launchMs: timing.launchMs - assignments.searchMs,
-      totalMs: timing.totalMs - assignments.searchMs,
-    };
+  const stop = startTiming();
+  return (value) => {
+    const timing = stop();
+    const { user, system } = process.cpuUsage(before);
+    const cpu = [user, system, user + system].map((microseconds) => formatMs(microseconds / 1e3));
+    const lines = [
+      `CPU times: user ${cpu[0]}, sys: ${cpu[1]}, total: ${cpu[2]}`,
+      `Wall time: ${formatMs(timing.totalMs)}${remarkOn(timing)}`,
+      describeLaunch(timing),
+    ];
+    if (value instanceof Promise) {
+      lines.push("The last value is a promise, and its work is not in these times. Put await before it.");
+    }
+    return lines.join("\n");
   };
-  const count = loops ?? (await chooseLoops(timeRun));
-  const timings: Timing[] = [];
-  while (timings.length < runs) timings.push(await timeRun(count));
-  return describeRuns(timings, count);
 }
 
-async function chooseLoops(timeRun: (count: number) => Promise<Timing>): Promise<number> {
-  await timeRun(1); // A slow first call would look like a long run.
+export async function timeRepeatedly(body: () => unknown, repeats: Repeats): Promise<Runs> {
+  const steps = timeRuns(body, repeats, watchForOrphans());
+  let step = steps.next();
+  while (!step.done) {
+    step = await step.value.then(
+      () => steps.next(),
+      (error: unknown) => steps.throw(error),
+    );
+  }
+  return step.value;
+}
+
+/** For a function that is not async. It cannot search for the variables that the loops leave behind. */
+export function timeRepeatedlySync(body: () => unknown, repeats: Repeats): Runs {
+  const steps = timeRuns(body, repeats);
+  const step = steps.next();
+  if (step.done) return step.value;
+  const problem =
+    "The code under %timeit gives a promise, and a function that is not async cannot wait for it. Make the function async.";
+  // Throwing it inside closes the scope of the loop.
+  return steps.throw(new UsageError(problem)).value as never;
+}
+
+function* timeRuns(
+  body: () => unknown,
+  { runs, loops, setup, locals }: Repeats,
+  freeOrphans?: () => Promise<void>,
+): Steps<Runs> {
+  const outer = [scopeEntries, ...(locals ? [locals] : [])].map(watchAssignments);
+  let watched = outer;
+  // The search takes about as long as a small op, so it is subtracted from the timings.
+  let searchMs = 0;
+  const scope = new LoopScope(() => {
+    const start = now();
+    const assigned = watched.flatMap((find) => find());
+    searchMs += now() - start;
+    return assigned;
+  });
+
+  function* timeLoops(count: number): Steps<Timing> {
+    searchMs = 0;
+    const stop = startTiming();
+    yield* repeat(body, count, scope);
+    const timing = stop();
+    return { ...timing, launchMs: timing.launchMs - searchMs, totalMs: timing.totalMs - searchMs };
+  }
+  function* timeAfterSetup(count: number): Steps<Timing> {
+    if (!setup) return yield* timeLoops(count);
+    const setupScope = new LoopScope(() => outer.flatMap((find) => find()));
+    setupScope.open();
+    try {
+      yield setup.run();
+      watched = [...outer, watchAssignments(setup.entries)];
+      return yield* timeLoops(count);
+    } finally {
+      watched = outer;
+      setup.clear();
+      setupScope.close();
+    }
+  }
+  function* timeRun(count: number): Steps<Timing> {
+    const variables = allVariables().length;
+    const timing = yield* timeAfterSetup(count);
+    // Variables outlive a scope, so those of a model built in the loop are found another way.
+    if (freeOrphans && allVariables().length > variables) yield freeOrphans();
+    return timing;
+  }
+
+  const count = loops ?? (yield* chooseLoops(timeRun));
+  const timings: Timing[] = [];
+  while (timings.length < runs) timings.push(yield* timeRun(count));
+  return summariseRuns(timings, count);
+}
+
+function* chooseLoops(timeRun: (count: number) => Steps<Timing>): Steps<number> {
+  yield* timeRun(1); // A slow first call would look like a long run.
   for (let power = 1; ; power *= 10) {
     for (const count of [power, 2 * power, 5 * power]) {
       // On a modelled card, computing the values can take far longer than the card would.
-      const { totalMs, realMs } = await timeRun(count);
+      const { totalMs, realMs } = yield* timeRun(count);
       if (Math.max(totalMs, realMs) >= MIN_RUN_MS) return count;
     }
   }
 }
 
-async function repeat(body: () => unknown, count: number, scope: LoopScope): Promise<void> {
+function* repeat(body: () => unknown, count: number, scope: LoopScope): Steps<void> {
   scope.open();
   try {
     for (let loop = 0; loop < count; loop++) {
       checkInterrupt();
       const result = body();
-      if (result instanceof Promise) await result;
+      if (result instanceof Promise) yield result;
       scope.sweep();
     }
   } finally {
@@ -121,33 +196,41 @@ async function repeat(body: () => unknown, count: number, scope: LoopScope): Pro
   }
 }
 
-/** Finds the values that the code has assigned to notebook variables, which must not be freed. */
-class Assignments {
-  /** The search takes about as long as a small op, so it is subtracted from the timings. */
-  searchMs = 0;
-  private readonly before = new Map(scopeEntries());
-
-  readonly find = (): unknown[] => {
-    const start = now();
+/** Returns the function that finds the values assigned to these variables since, which must not be freed. */
+function watchAssignments(entries: Entries): () => unknown[] {
+  const before = new Map(entries());
+  return () => {
     const assigned = [];
-    for (const [name, value] of scopeEntries()) if (value !== this.before.get(name)) assigned.push(value);
-    this.searchMs += now() - start;
+    for (const [name, value] of entries()) if (value !== before.get(name)) assigned.push(value);
     return assigned;
   };
 }
 
-function describeRuns(timings: Timing[], loops: number): string {
+function summariseRuns(timings: Timing[], loops: number): Runs {
   const totals = timings.map(({ totalMs }) => totalMs / loops);
   const mean = sum(totals) / totals.length;
   const deviation = Math.sqrt(sum(totals, (ms) => (ms - mean) ** 2) / totals.length);
   const launchMs = sum(timings, (timing) => timing.launchMs) / timings.length / loops;
-  const spread = totals.reduce((a, b) => Math.max(a, b)) / totals.reduce((a, b) => Math.min(a, b));
+  const [best, worst] = [min(totals)!, max(totals)!];
   const method = `mean ± std. dev. of ${plural(timings.length, "run")}, ${plural(loops, "loop")} each`;
-  return [
-    `${formatMs(mean)} ± ${formatMs(deviation)} per loop (${method})${remarkOn(timings[0])}`,
-    describeLaunch({ ...timings[0], launchMs, totalMs: mean }, " per loop"),
-    ...(spread > 4
-      ? [`The slowest run took ${formatNumber(spread)} times the fastest: warm-up, or a busy machine.`]
-      : []),
-  ].join("\n");
+  const summary = `${formatMs(mean)} ± ${formatMs(deviation)} per loop (${method})${remarkOn(timings[0])}`;
+  const lines = [summary, describeLaunch({ ...timings[0], launchMs, totalMs: mean }, " per loop")];
+  if (worst / best > 4) {
+    lines.push(
+      `The slowest run took ${formatNumber(worst / best)} times the fastest: warm-up, or a busy machine.`,
+    );
+  }
+  const result = describedAs(summary, {
+    loops,
+    repeat: timings.length,
+    average: mean / 1e3,
+    stdev: deviation / 1e3,
+    best: best / 1e3,
+    worst: worst / 1e3,
+    timings: totals.map((ms) => ms / 1e3),
+    all_runs: timings.map(({ totalMs }) => totalMs / 1e3),
+    launch: launchMs / 1e3,
+    modelled: timings[0].modelled,
+  });
+  return { result, text: lines.join("\n") };
 }

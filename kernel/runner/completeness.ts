@@ -8,7 +8,7 @@ export type Completeness = { status: "complete" | "invalid" } | { status: "incom
 export function checkCompleteness(source: string): Completeness {
   if (/^\s*(\?{1,2}[\p{IDC}$.]+|[\p{IDC}$.]+\?{1,2})\s*$/u.test(source)) return { status: "complete" };
   const directives = splitCell(source, (word) => word in globalThis);
-  const code = replaceDirectives(source, directives, () => ";");
+  const code = replaceDirectives(source, directives, ({ inline }) => (inline ? "0;" : ";"));
   const parsed = parseTypeScript(wrapObjectLiteral(code));
   const [first] = directives;
   // As in IPython, a blank line ends the body of a cell magic.

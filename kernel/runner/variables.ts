@@ -79,10 +79,43 @@ export const notebookScope: Scope = {
   set: (name, value) => define(reserve(name), { value, writable: true }),
 };
 
+/** How the compiler finds and declares variables. */
+export interface Names {
+  keyOf(name: string): string;
+  reserve(name: string): string;
+  isName(name: string): boolean;
+}
+
+export const notebookNames: Names = { keyOf, reserve, isName };
+
+export interface PrivateNames extends Names {
+  entries(): [name: string, value: unknown][];
+  clear(): void;
+}
+
+let privateScopes = 0;
+
+/** Variables that hide those of `outer`, and that only code compiled with these names can see. */
+export function privateNames(outer: Names): PrivateNames {
+  const prefix = `$dlVar${++privateScopes}_`;
+  const own = new Set<string>();
+  return {
+    keyOf: (name) => (own.has(name) ? prefix + name : outer.keyOf(name)),
+    reserve: (name) => (own.add(name), prefix + name),
+    isName: (name) => own.has(name) || outer.isName(name),
+    entries: () => Array.from(own, (name) => [name, globals[prefix + name]]),
+    clear: () => own.forEach((name) => Reflect.deleteProperty(globals, prefix + name)),
+  };
+}
+
 /** Takes the compiler's names out of a message. */
 export function withoutInternalNames(text: string): string {
   return text
-    .replace(/\$dl(Var_|Fn_|\.(let|const)\.)/g, "")
+    .replace(
+      /Cannot assign to read only property '\$dlVar\d+_([^']+)'.*/,
+      "$1 is a constant. Declare it with let",
+    )
+    .replace(/\$dl(Var\d*_|Fn_|\.(let|const)\.)/g, "")
     .replace(
       /Cannot (?:assign to read only|set) property '?([^\s']+)'? of (?:object '#<Object>'|#<Object> which has only a getter)/,
       (message, name: string) => {

@@ -173,7 +173,7 @@ test.each([
   ["const learningRate = 1; learningrate", /Did you mean learningRate\?/],
   ["tf.ones([1])", /import \* as tf/],
   ["console.log(“hi”)", /curly quote/],
-  ["if (true) {\n  %lsmagic\n}", /outside any block[^]*line 2/],
+  ["if (true) {\n  %lsmagic\n}", /Only %time and %timeit may be in a block[^]*line 2/],
   ["const window = {}; window.open()", /^TypeError: window.open is not a function/],
 ])("%j is explained", async (code, pattern) => {
   const { status, text } = await kernel.run(code);

@@ -142,3 +142,58 @@ test.each([
 ])("%j is %s", (source, status) => {
   expect(checkCompleteness(source).status).toBe(status);
 });
+
+const block = fc.constantFrom(
+  ["for (const side of sides) {", "}"],
+  ["async function g(a: number) {", "}"],
+  ["run(async () => {", "});"],
+  ["class A { async m() {", "} }"],
+  ["switch (a) { case 1:", "}"],
+  ["text = `${(async () => {", "})()}`;"],
+);
+
+test("valid TypeScript inside a block is never taken for a magic", () => {
+  const text = fc.constantFrom(
+    'text = "a = %time f()";',
+    "// const t = %timeit -o f()",
+    "rest = 1; // t = %time f()",
+    "/* return %time f() */",
+    "text = `t = %time f()`;",
+    "text = /a= %time b/;",
+    "const timeit = 2;\nrest = 7\n%timeit -1;",
+    "{ rest = 7\n%timeit + 1; }",
+    "rest = ((timeit) => { return 7\n%timeit })(2);",
+  );
+  fc.assert(
+    fc.property(block, program, text, ([open, close], code, line) => {
+      expect(split([open, code, line, close, line].join("\n"))).toEqual([]);
+    }),
+    SEED,
+  );
+});
+
+test("a timing magic is found between any statements of a block, and so is a magic after the block", () => {
+  const magic = fc.constantFrom(["  ", "%time f()"], ["", "%timeit -n 2 f() // why"], ["y = ", "%time [1]"]);
+  const sequence = fc.tuple(block, program, magic, program, magic);
+  fc.assert(
+    fc.property(sequence, ([[open, close], before, first, between, second]) => {
+      const source = [open, before, first.join(""), between, second.join(""), close, "%memory"].join("\n");
+      expect(
+        split(source).map(({ start, end, inline }) => [source.slice(start, end).trim(), !!inline]),
+      ).toEqual([
+        [first[1], true],
+        [second[1], true],
+        ["%memory", false],
+      ]);
+    }),
+    { ...SEED, numRuns: 100 },
+  );
+});
+
+test.each([
+  ["for (const a of b) {\n  %time f(a)", "incomplete"],
+  ["for (const a of b) {\n  %time f(a)\n}", "complete"],
+  ["const t = %timeit -o f()", "complete"],
+])("%j is %s", (source, status) => {
+  expect(checkCompleteness(source).status).toBe(status);
+});

@@ -8,6 +8,8 @@ const LEFT_TO_THE_RUNNER = new Set([
   2300, 2393, 2403, 2440, 2451,
   // The runner lets a module be imported and required in either style.
   1192, 1259, 2497,
+  // The code of %%timeit is checked as a block, but it may import.
+  1232,
 ]);
 const UNKNOWN_NAME = new Set([2304, 2503, 2552, 2580, 2582, 2584, 2591, 2592, 2593, 2749, 2833, 18004]);
 /** The runner reads the earlier cell's `x` in `const x = x + 1`. */

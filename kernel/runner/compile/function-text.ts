@@ -1,7 +1,7 @@
 // A function's text is sent to workers and browsers, where the compiler's additions would fail.
 
 /** An arrow function's text ends before its closing marker, so the pattern also accepts the end. */
-const ADDITION = /\/\*\$dl<\*\/.*?(?:\/\*>\*\/|$)|\$dl(?:Var_|Fn_|\.(?=import\b))/g;
+const ADDITION = /\/\*\$dl<\*\/.*?(?:\/\*>\*\/|$)|\$dl(?:Var\d*_|Fn_|\.(?=import\b))/g;
 
 const original = Function.prototype.toString;
 

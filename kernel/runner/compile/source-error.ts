@@ -14,7 +14,10 @@ const HINTS: [pattern: RegExp, hint: string][] = [
   [/^[“”‘’]/, "That is a curly quote, as slides and word processors make. Retype it as a plain one."],
   [/^[–—−]/, "That is a typographic dash. Retype it as a minus sign."],
   [/^[\u200b\u2060]/, "There is an invisible character here. Retype the line."],
-  [/^%%?[a-z]/, "A magic must start its own line, outside any block or unfinished expression."],
+  [
+    /^%%?[a-z]/,
+    "A magic must start its own line, outside any unfinished expression. Only %time and %timeit may be in a block, or follow = or return.",
+  ],
   [/^#[ !]/, "Comments start with // in TypeScript."],
 ];
 
