@@ -9,6 +9,8 @@ export interface TypeProblem {
   message: string;
   /** TypeScript's number for this kind of error. */
   code: number;
+  /** What to try. */
+  hint?: string;
 }
 
 export interface Candidate {

@@ -35,6 +35,7 @@ function listProblems(label: string, code: string, problems: readonly TypeProble
       `${label} at line ${problem.line}: ${first} (TS${problem.code})`,
       ...details,
       ...underline(lines[problem.line - 1] ?? "", problem),
+      ...(problem.hint ? [problem.hint] : []),
     ];
   });
   return problems.length > MAX_SHOWN ? [...shown, `… and ${problems.length - MAX_SHOWN} more.`] : shown;

@@ -2,11 +2,13 @@
 
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { cursor, type Site } from "../session/position";
+import { noteOncePerCell } from "../session/output";
+import { cursor, describeSite, type Site } from "../session/position";
 import { current, stop, type RunToken } from "./interrupts";
 import { importNamespace, pickImports } from "./modules";
 import { notebookFile } from "./modules/local";
 import type { ImportBinding } from "./compile/imports";
+import { COST_HINT } from "./slips/errors";
 import { define, hoist } from "./variables";
 
 /** Assigning to a property of it declares a variable, so it can stand in any destructuring pattern. */
@@ -33,6 +35,12 @@ export const runtime = {
   resume<T>(site: Site, run: RunToken | null, value: T): T {
     if (run?.stopped) stop();
     cursor.site = site;
+    return value;
+  },
+  /** Takes the result of `minimize`, where the code uses it. */
+  cost<T>(site: Site, value: T): T {
+    if (value === null)
+      noteOncePerCell("cost", () => `${describeSite(site)} uses the result of minimize. ${COST_HINT}`);
     return value;
   },
   /** Gives back the name that the compiler changed. */

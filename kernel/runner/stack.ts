@@ -1,6 +1,6 @@
 // Makes `error.stack` name the lines that the user wrote, in cells and in local TypeScript files.
 
-import type { Locate } from "./compile/parse";
+import type { Locate, Point } from "./compile/parse";
 
 interface Script {
   /** What a stack calls it. */
@@ -34,15 +34,33 @@ export function mapStackTraces(): void {
   };
 }
 
+/** "cell 4, line 3", if the user's own code called `callee`, directly or through a built-in function. */
+export function findCaller(callee: (...args: never[]) => unknown): string | undefined {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  const holder: { stack?: NodeJS.CallSite[] } = {};
+  Object.assign(Error, { prepareStackTrace: (_: Error, frames: unknown) => frames, stackTraceLimit: 3 });
+  let frame: NodeJS.CallSite | undefined;
+  try {
+    Error.captureStackTrace(holder, callee);
+    frame = holder.stack!.find((each) => each.getFileName());
+  } finally {
+    Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  }
+  const script = scripts.get(frame?.getFileName() ?? "");
+  const point = frame && script?.locate(pointOf(frame));
+  return point && `${script!.label.replace(/^In\[(\d+)\]$/, "cell $1")}, line ${point.line}`;
+}
+
+function pointOf(frame: NodeJS.CallSite): Point {
+  return { line: frame.getLineNumber() ?? 1, column: (frame.getColumnNumber() ?? 1) - 1 };
+}
+
 function formatFrame(frame: NodeJS.CallSite): string[] {
   const script = scripts.get(frame.getFileName() ?? "");
   if (!script) return [String(frame)];
-  const point = script.locate({
-    line: frame.getLineNumber() ?? 1,
-    column: (frame.getColumnNumber() ?? 1) - 1,
-  });
+  const point = script.locate(pointOf(frame));
   if (!point) return [];
   const place = `${script.label}:${point.line}:${point.column + 1}`;
-  const name = frame.getFunctionName()?.replace(/^\$dl(Fn_|Var_|\.\w+\.)/, "");
+  const name = frame.getFunctionName()?.replace(/^\$dl(Fn_|Var\d*_|\.\w+\.)/, "");
   return [name ? `${name} (${place})` : place];
 }

@@ -5,11 +5,14 @@ import { dirname, isAbsolute, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { inspect, types } from "node:util";
 import { ExplainedError } from "../session/errors";
+import { InterruptError } from "../session/interrupt";
 import { describeSite, findSourceLine, positionOf, siteOf, type Site } from "../session/position";
 import { bundlePath } from "../paths";
 import { SourceError } from "./compile/source-error";
 import type { CellError } from "./messages";
 import { findHabitHint } from "./pytorch-habits";
+import { findSlipHint } from "./slips/errors";
+import { findPromiseHint } from "./slips/promises";
 import { findHint } from "./undefined-names";
 import { withoutInternalNames } from "./variables";
 
@@ -33,10 +36,7 @@ export function describeError(thrown: unknown, site: Site): CellError {
   try {
     const { ename, evalue } = summarise(thrown);
     const traceback = [`${red(ename)}: ${evalue}`, ...locate(thrown, site)];
-    const hint =
-      thrown instanceof ReferenceError
-        ? findHint(evalue)
-        : thrown instanceof TypeError && findHabitHint(evalue);
+    const hint = hintFor(thrown, evalue);
     if (hint) traceback.push(hint);
     for (const cause of causesOf(thrown)) {
       const { ename, evalue } = summarise(cause);
@@ -47,6 +47,16 @@ export function describeError(thrown: unknown, site: Site): CellError {
     const evalue = "a value was thrown that cannot be shown";
     return { ename: "Error", evalue, traceback: [`${red("Error")}: ${evalue}`] };
   }
+}
+
+function hintFor(thrown: unknown, message: string): string | undefined {
+  if (!isError(thrown) || thrown instanceof InterruptError) return undefined;
+  if (thrown instanceof ReferenceError) return findHint(message);
+  const known = (thrown instanceof TypeError && findHabitHint(message)) || findSlipHint(message);
+  if (known || /\bawait\b/.test(message)) return known;
+  return findPromiseHint(
+    cut(framesOf(thrown).find(({ inCell }) => inCell)?.source ?? "", MAX_SOURCE_CHARACTERS),
+  );
 }
 
 function isError(value: unknown): value is Error {

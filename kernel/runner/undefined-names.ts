@@ -2,11 +2,10 @@
 
 import { findNearest } from "../session/nearest";
 import { scopeEntries } from "../session/scope";
+import { findImportHint } from "./slips/exports";
 
 const hints = new Map(
   Object.entries({
-    tf: 'Import it first: import * as tf from "@tensorflow/tfjs";',
-    ort: 'Import it first: import * as ort from "onnxruntime-node";',
     torch: 'Tensors here are TensorFlow.js\'s: import * as tf from "@tensorflow/tfjs";',
     print: "TypeScript prints with console.log().",
     len: "An array has .length, and a tensor has .shape.",
@@ -20,9 +19,16 @@ export function rememberHint(name: string, hint: string): void {
   hints.set(name, hint);
 }
 
+/** What can be said of a name without the notebook's variables. */
+export function findNameHint(name: string): string | undefined {
+  return hints.get(name) ?? findImportHint(name);
+}
+
 export function findHint(message: string): string | undefined {
   const name = /^(\S+) is not defined$/.exec(message)?.[1];
-  if (name === undefined || hints.has(name)) return name && hints.get(name);
+  if (name === undefined) return undefined;
+  const known = findNameHint(name);
+  if (known) return known;
   // Any two short names are a few edits apart.
   const meant =
     name.length > 3 &&

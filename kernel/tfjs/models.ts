@@ -7,6 +7,7 @@ import { committedDeviceOf, onInputDevice } from "./follow";
 import { internals, wrap, type LayerInternals } from "./internals";
 import { tracer } from "./jit/tracer";
 import { trackTraining } from "./recovery";
+import { noteIfTraining, watchFit } from "./unawaited-fit";
 
 type Method = (this: tf.LayersModel, ...args: unknown[]) => unknown;
 
@@ -31,7 +32,9 @@ export function manageModels(): void {
           const home = anyCommitted && committedDeviceOf([variablesOf(this), ...args.slice(0, 2)]);
           return home ? inScope(home, () => stock.apply(this, args)) : stock.apply(this, args);
         };
-        return method.startsWith("fit") ? trackTraining(this, run as () => Promise<unknown>) : run();
+        noteIfTraining(this, method);
+        if (!method.startsWith("fit")) return run();
+        return watchFit(this, method, () => trackTraining(this, run as () => Promise<unknown>));
       };
     });
   }

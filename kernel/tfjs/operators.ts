@@ -1,6 +1,7 @@
 // JavaScript turns a tensor into NaN for `x * 2` or `loss < best`, and lets `x[0] = 1` do nothing, with no error.
 import * as tf from "@tensorflow/tfjs";
 import { UsageError } from "../session/errors";
+import { disposedError } from "./disposed";
 
 /** What `x[0]`, `x[-1]`, `x[[0, 1]]` and `x[mask]` make of their index. */
 const INDEX = /^(-?\d|Tensor\n)/;
@@ -29,6 +30,9 @@ function refuseIndexWrites(): void {
 export function refuseOperators(): void {
   refuseIndexWrites();
   Object.assign(tf.Tensor.prototype, {
+    throwIfDisposed(this: tf.Tensor): void {
+      if (this.isDisposed) throw disposedError(this.dataId);
+    },
     [Symbol.toPrimitive](this: tf.Tensor, hint: string): string {
       // `+` cannot be refused, since it also joins a tensor to a string.
       if (hint !== "number") return this.toString();

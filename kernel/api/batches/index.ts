@@ -128,8 +128,12 @@ function commit(batch: object, device: Device): object {
   return batch;
 }
 
-/** Without this check, these two would be read as columns, and the error would be confusing. */
+/** Without this check, these would be read as columns, and the error would be confusing. */
 function checkSource(data: unknown): void {
+  if (data instanceof Promise)
+    throw new UsageError(
+      "batches was given a promise. Put await before the call that gave it, as in await datasets.mnist().",
+    );
   if (data instanceof tf.data.Dataset)
     throw new UsageError("A tf.data.Dataset makes its own batches: dataset.batch(128).");
   if ((data as { train?: unknown } | null)?.train instanceof Split)

@@ -5,9 +5,14 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { announceWait, launchClock, startOfRest } from "../../devices/announce";
 import type { Device } from "../../devices/device";
 import { cursor, type Site } from "../../session/position";
+import { disposeBecause } from "../../tfjs/disposed";
 
 /** Makes one batch. The loader disposes of its tensors. */
 export type Factory = () => object;
+
+const BATCH_IS_GONE =
+  "It is from a batch, and batches() frees each batch when its loop moves on or ends. " +
+  "To keep a tensor, clone it inside the loop: kept = x.clone().";
 
 export function* load(factories: Iterator<Factory>, device: Device, prefetch: number): Generator<object> {
   const site = cursor.site;
@@ -23,10 +28,10 @@ export function* load(factories: Iterator<Factory>, device: Device, prefetch: nu
       if (ready.length === 0) return;
       reportWait(device, clock, site);
       yield ready[0];
-      tf.dispose(ready.shift() as tf.TensorContainer);
+      release(ready.shift());
     }
   } finally {
-    tf.dispose(ready as tf.TensorContainer);
+    ready.forEach(release);
   }
 }
 
@@ -57,14 +62,21 @@ export async function* loadAsync(
       reportWait(device, clock, site);
       yield batch;
       void ahead.shift();
-      tf.dispose(batch as tf.TensorContainer);
+      release(batch);
     }
   } finally {
     isOpen = false;
     for (const outcome of await Promise.allSettled(ahead)) {
-      if (outcome.status === "fulfilled") tf.dispose(outcome.value as tf.TensorContainer);
+      if (outcome.status === "fulfilled") release(outcome.value);
     }
     await factories.return?.();
+  }
+}
+
+function release(batch: object | undefined): void {
+  for (const value of Object.values(batch ?? {})) {
+    if (value instanceof tf.Tensor) disposeBecause(value, BATCH_IS_GONE);
+    else tf.dispose(value);
   }
 }
 

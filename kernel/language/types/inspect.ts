@@ -1,6 +1,7 @@
 // The type and documentation of what is at the cursor.
 import ts from "typescript";
 import type { NotebookTypes } from "./notebook";
+import { listOptions } from "./options";
 import { hideBuiltPaths } from "./resolution";
 
 const MAX_CHARACTERS = 10_000;
@@ -14,6 +15,7 @@ const TENSOR_METHOD = /^\(method\) Tensor<[^>]*>\.(\w+)/;
 interface HelpEntry {
   signature: string;
   documentation: string;
+  options: string;
   members: string;
 }
 
@@ -28,7 +30,12 @@ export function inspectCode(notebook: NotebookTypes, text: string, offset: numbe
     const shared = lookUp(notebook, call, call.length)?.documentation;
     if (shared) entry.documentation = `As tf.${op}, with this tensor as its first argument.\n\n${shared}`;
   }
-  const help = joinParagraphs(hideBuiltPaths(entry.signature), entry.documentation, entry.members);
+  const help = joinParagraphs(
+    hideBuiltPaths(entry.signature),
+    entry.documentation,
+    entry.options,
+    entry.members,
+  );
   return help.length > MAX_CHARACTERS ? `${help.slice(0, MAX_CHARACTERS)}…` : help;
 }
 
@@ -44,11 +51,17 @@ function lookUp(notebook: NotebookTypes, text: string, offset: number): HelpEntr
 
   const node = nodeAt(offset);
   // A tfjs op is a constant, and its documentation is on the function that it wraps.
-  const [call] = checker.getTypeAtLocation(node).getCallSignatures();
+  const type = checker.getTypeAtLocation(node);
+  const [call] = type.getCallSignatures();
   const documentation =
     describe(info.documentation, info.tags) ||
     describe(call?.getDocumentationComment(checker), call?.getJsDocTags());
-  return { signature, documentation, members: listMembers(checker, node) };
+  return {
+    signature,
+    documentation,
+    options: listOptions(checker, type),
+    members: listMembers(checker, node),
+  };
 }
 
 /** Between the brackets of a call, the help that is wanted is the function's. */

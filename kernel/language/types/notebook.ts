@@ -1,5 +1,6 @@
 // What is known of a notebook's types, cell after cell. Offsets are those of the text passed in.
 import ts from "typescript";
+import { findTypeHint } from "../hints";
 import type { NotebookState } from "../messages";
 import { carryOver, fold, trim } from "./declarations";
 import { findNode, isFalsePositive } from "./false-positives";
@@ -12,7 +13,11 @@ export interface ErrorSpan {
   end: number;
   message: string;
   code: number;
+  hint?: string;
 }
+
+/** The errors of arithmetic whose messages do not name the wrong type. */
+const NOT_A_NUMBER = new Set([2356, 2362, 2363]);
 
 /** A cell as the checker last saw it. */
 export interface CheckedCell {
@@ -135,11 +140,18 @@ export class NotebookTypes {
       // What follows the cell's own text was added by the converter.
       error.start! < PREFIX_LENGTH + length &&
       !isFalsePositive(error, checker, isInScope);
-    return project.findErrors(file.fileName, counts).map((error) => ({
-      start: error.start! - PREFIX_LENGTH,
-      end: error.start! + error.length! - PREFIX_LENGTH,
-      message: hideBuiltPaths(ts.flattenDiagnosticMessageText(error.messageText, "\n")),
-      code: error.code,
-    }));
+    return project.findErrors(file.fileName, counts).map((error) => {
+      const message = hideBuiltPaths(ts.flattenDiagnosticMessageText(error.messageText, "\n"));
+      const marked = findNode(file, error.start!, error.start! + error.length!);
+      const isPromise =
+        NOT_A_NUMBER.has(error.code) && checker.getTypeAtLocation(marked).symbol?.name === "Promise";
+      return {
+        start: error.start! - PREFIX_LENGTH,
+        end: error.start! + error.length! - PREFIX_LENGTH,
+        message,
+        code: error.code,
+        hint: findTypeHint(message, isPromise),
+      };
+    });
   }
 }

@@ -3,8 +3,10 @@
 import type { AnyNode, Identifier, ImportDeclaration, Node, Program, VariableDeclarator } from "acorn";
 import MagicString from "magic-string";
 import { describeSite, LINES_PER_CELL, siteOf, type Site } from "../../session/position";
+import { usesMissingCost } from "./cost";
 import { noteDebugger } from "./debugger";
 import { Declarations } from "./declarations";
+import { added } from "./function-text";
 import { importBindings, rewriteModuleSyntax } from "./imports";
 import { OuterUses } from "./outer-uses";
 import { lineOf, locatorOf, type Locate, type ParsedCell } from "./parse";
@@ -54,6 +56,7 @@ export function compileCell(
     if (isAwait(node) && !findEnclosing(path)) awaits = true;
     if (node === last) wrap(code, last.expression, "return { value: (", ") };");
     if (node.type === "VariableDeclarator" && path.length === 3) preferParameter(code, node, parameters);
+    if (usesMissingCost(path)) wrap(code, node, added(`$dl.cost(${siteAt(node)}, `), added(")"));
     declarations?.leave(node, path);
     rewriteModuleSyntax(code, node);
     outerUses.leave(node, path);

@@ -4,6 +4,7 @@ import * as tf from "@tensorflow/tfjs";
 import { registerKernel } from "../backend";
 import { engine, replaceOp } from "../internals";
 import { asOneOp, isNative, type Gradients } from "./rule";
+import { noteIfSwapped, noteSwappedLosses } from "./swapped-loss";
 
 /** Whether TensorFlow's kernels can take these logits. */
 const isFusable = (logits: tf.Tensor): boolean => logits.rank === 2 && logits.size > 0 && isNative();
@@ -35,6 +36,7 @@ function asTensor(x: unknown): tf.Tensor | undefined {
 }
 
 export function replaceCrossEntropy(): void {
+  noteSwappedLosses();
   registerKernel("SoftmaxCrossEntropy");
   registerKernel("SoftmaxCrossEntropyGrad");
   replaceOp<typeof tf.losses.softmaxCrossEntropy>(
@@ -46,6 +48,7 @@ export function replaceCrossEntropy(): void {
       // tfjs explains what is wrong.
       if (!labels || !logits || !tf.util.arraysEqual(labels.shape, logits.shape) || hasBadWeights)
         return stock(givenLabels, givenLogits, weights, smoothing, reduction);
+      noteIfSwapped("softmaxCrossEntropy", "logits", labels, logits);
       let targets: tf.Tensor = labels.toFloat();
       if (smoothing && smoothing > 0)
         targets = targets.mul(1 - smoothing).add(smoothing / labels.shape.at(-1)!);
