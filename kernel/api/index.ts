@@ -19,6 +19,7 @@ export { display, type Display } from "./display";
 export { plot, type Plot, type PlotLayout, type PlotTrace } from "./plot";
 export { fromOnnx, toOnnx } from "./onnx";
 export { lastProfile, mark, profile, type ProfileOptions } from "./profile";
+export type { TimeitResult } from "../measure/timeit-result";
 export type { Profile } from "../shared/profile";
 export { batches, type Batch, type Batches, type BatchOptions, type Column, type Columns } from "./batches";
 export { check, type Goals } from "./check";

@@ -1,5 +1,6 @@
 import * as tf from "@tensorflow/tfjs";
 import { Storage } from "../devices/storage";
+import { disposedError } from "./disposed";
 
 /** Data ids that came from tfjs's own "cpu" backend, after `tf.setBackend`. */
 const foreign = new WeakMap<object, Storage>();
@@ -18,7 +19,7 @@ export function findStorage(dataId: object): Storage | undefined {
 export function storageOf({ dataId }: { dataId: object }): Storage {
   const storage = findStorage(dataId);
   if (storage) return storage;
-  if (!tf.engine().state.tensorInfo.has(dataId)) throw new Error("Tensor is disposed.");
+  if (!tf.engine().state.tensorInfo.has(dataId)) throw disposedError(dataId);
   tf.engine().moveData(tf.findBackend("tensorflow"), dataId);
   return findStorage(dataId)!;
 }
