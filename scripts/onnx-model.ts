@@ -1,4 +1,4 @@
-// Trains the network that the serving lab loads, on the bundled Fashion-MNIST sample, and writes it as ONNX.
+// The serving lab's two ONNX models: a small one trained on the bundled Fashion-MNIST sample, and a large untrained one.
 import "../kernel/tfjs";
 import * as tf from "@tensorflow/tfjs";
 import { fashionMnist } from "../kernel/api/datasets";
@@ -8,6 +8,10 @@ const EPOCHS = 15;
 // Field numbers and these codes are those of onnx.proto.
 const [FLOAT, INT64] = [1, 7];
 const [INT, INTS] = [2, 7];
+
+/** The channels of VGG-16's convolutions. Each group ends by halving the image's side. */
+// prettier-ignore
+const LARGE_GROUPS = [[64, 64], [128, 128], [256, 256, 256], [512, 512, 512], [512, 512, 512]];
 
 export async function makeModel(): Promise<{ bytes: Uint8Array; accuracy: number }> {
   const kernelInitializer = tf.initializers.glorotUniform({ seed: 1 });
@@ -49,8 +53,44 @@ function encodeModel([filter1, bias1, filter2, bias2, dense, bias3]: tf.Tensor[]
     [11, port("images", FLOAT, ["batch", 1, 28, 28])],
     [12, port("label", INT64, ["batch"])],
   ];
-  const credit = "Trained on Fashion-MNIST, by Zalando Research (MIT licence).";
-  return encode([[1, 8], [2, "devicelab"], [6, credit], [7, graph], [8, [[2, 14]]]]);
+  return encodeGraph(graph, "Trained on Fashion-MNIST, by Zalando Research (MIT licence).");
+}
+
+/** Each filter is one number, which the runtime expands as it loads. So the file is small and the work is real. */
+// prettier-ignore
+export function makeLargeModel(): Uint8Array {
+  const graph: Field[] = [];
+  let [last, inputs] = ["images", 3];
+  const append = (op: string, weights: string[], attributes = {}): void => {
+    const output = op === "ArgMax" ? "label" : `${op}${graph.length}`;
+    graph.push(node(op, [last, ...weights], output, attributes));
+    last = output;
+  };
+  for (const group of LARGE_GROUPS) {
+    for (const channels of group) {
+      const filter = `filter${graph.length}`;
+      // Taking a mean keeps the values far from overflow, and from the tiny numbers on which processors are slow.
+      graph.push(
+        constant(`${filter}.value`, FLOAT, [1], Float32Array.of(1 / (9 * inputs))),
+        constant(`${filter}.shape`, INT64, [4], BigInt64Array.from([channels, inputs, 3, 3], BigInt)),
+        node("Expand", [`${filter}.value`, `${filter}.shape`], filter),
+      );
+      append("Conv", [filter], { pads: [1, 1, 1, 1] });
+      append("Relu", []);
+      inputs = channels;
+    }
+    append("MaxPool", [], { kernel_shape: [2, 2], strides: [2, 2] });
+  }
+  append("GlobalAveragePool", []);
+  append("Flatten", []);
+  append("ArgMax", [], { axis: 1, keepdims: 0 });
+  graph.push([2, "large"], [11, port("images", FLOAT, ["batch", 3, "height", "width"])], [12, port("label", INT64, ["batch"])]);
+  return encodeGraph(graph, "The shapes of VGG-16's convolutions. It is not trained, so its answers mean nothing.");
+}
+
+// prettier-ignore
+function encodeGraph(graph: Field[], description: string): Uint8Array {
+  return encode([[1, 8], [2, "devicelab"], [6, description], [7, graph], [8, [[2, 14]]]]);
 }
 
 function each(field: number, values: (string | number)[]): Field[] {
@@ -64,10 +104,13 @@ function node(op: string, inputs: string[], output: string, attributes: Record<s
   return [1, [...each(1, inputs), [2, output], [3, output], [4, op], ...encoded]];
 }
 
-// prettier-ignore
 function initializer(name: string, tensor: tf.Tensor): Field {
-  const bytes = new Uint8Array(Float32Array.from(tensor.dataSync()).buffer);
-  return [5, [...each(1, tensor.shape), [2, FLOAT], [8, name], [9, bytes]]];
+  return constant(name, FLOAT, tensor.shape, Float32Array.from(tensor.dataSync()));
+}
+
+// prettier-ignore
+function constant(name: string, element: number, shape: number[], values: Float32Array | BigInt64Array): Field {
+  return [5, [...each(1, shape), [2, element], [8, name], [9, new Uint8Array(values.buffer)]]];
 }
 
 // prettier-ignore
