@@ -15,7 +15,20 @@ export interface Goals {
   /** For floats, which differ a little between devices: within 0.1% of the largest wanted value. */
   close(what: string, actual: Numbers, wanted: Numbers, hint?: string): void;
   /** For a prediction or a calculation: as `equal`, but the right answer is not given away. */
-  answer(what: string, given: unknown, right: unknown, hint?: string): void;
+  answer(what: string, given: unknown, right: unknown, hint?: string, options?: AnswerOptions): void;
+  /** For one of a few names, whatever its case, spaces and hyphens. `wrong` has a hint for each other name. */
+  choice(what: string, given: unknown, right: string, wrong: Record<string, string>): void;
+  /** For a goal with no figure to show. `what` states it, as in "every image is used once". */
+  holds(what: string, isMet: boolean, hint?: string): void;
+  /** Gives the hint to show if the test goes on to throw an error that matches. The first match wins. */
+  hintOnError(error: RegExp, hint: string): void;
+}
+
+interface AnswerOptions {
+  /** How far a number may be from the right one, as a share of it: 0.01 is 1%. */
+  tolerance?: number;
+  /** Likely wrong answers, each with the hint to show in place of the general one. */
+  mistakes?: readonly (readonly [answer: unknown, hint: string])[];
 }
 
 type Numbers = number | ArrayLike<number> | readonly Numbers[] | Tensor;
@@ -26,6 +39,11 @@ interface GoalResult {
   hint?: string;
 }
 
+interface ErrorHint {
+  error: RegExp;
+  hint: string;
+}
+
 const TOLERANCE = 1e-3;
 
 /** Runs `test`, then shows which of its goals are met. If it throws, the exercise is not solved. */
@@ -34,17 +52,17 @@ export async function check(title: string, test: (goals: Goals) => unknown): Pro
     throw new UsageError('check() takes a title and a function: await check("Exercise 1", (goals) => ...)');
   }
   const results: GoalResult[] = [];
+  const errorHints: ErrorHint[] = [];
   // Synchronize even if the test throws. Otherwise a late device error would fail the cell.
-  for (const work of [() => test(goalsFor(results)), synchronize]) {
+  for (const work of [() => test(goalsFor(results, errorHints)), synchronize]) {
     try {
       await work();
     } catch (error) {
       if (error instanceof InterruptError) throw error;
       checkInterrupt();
-      results.push({
-        met: false,
-        text: `it stopped with ${error instanceof Error ? error : describe(error)}`,
-      });
+      const message = error instanceof Error ? String(error) : describe(error);
+      const hint = errorHints.find((known) => message.search(known.error) >= 0)?.hint;
+      results.push({ met: false, text: `it stopped with ${message}`, hint });
     }
   }
   if (results.length === 0) {
@@ -53,9 +71,13 @@ export async function check(title: string, test: (goals: Goals) => unknown): Pro
   showResults(title, results);
 }
 
-function goalsFor(results: GoalResult[]): Goals {
+function goalsFor(results: GoalResult[], errorHints: ErrorHint[]): Goals {
   const record = (met: boolean, what: string, actual: unknown, unmet: string, hint?: string): void =>
     void results.push({ met, text: `${what}: ${describe(actual)}${met ? "" : unmet}`, hint });
+  const recordAnswer = (met: boolean, what: string, given: unknown, hint?: string): void => {
+    if (given == null || Number.isNaN(given)) results.push({ met: false, text: `${what}: no answer yet` });
+    else record(met, what, given, " is not right", hint);
+  };
   return {
     equal: (what, actual, wanted, hint) =>
       record(isSame(actual, wanted), what, actual, `, and the goal is ${describe(wanted)}`, hint),
@@ -63,11 +85,31 @@ function goalsFor(results: GoalResult[]): Goals {
       record(isAtMost(toPlain(actual), max), what, actual, `, and the goal is at most ${max}`, hint),
     close: (what, actual, wanted, hint) =>
       record(isClose(actual, wanted), what, actual, `, and the goal is ${describe(wanted)}`, hint),
-    answer(what, given, right, hint) {
-      if (given == null || Number.isNaN(given)) results.push({ met: false, text: `${what}: no answer yet` });
-      else record(isSame(given, right), what, given, " is not right", hint);
+    answer(what, given, right, hint, { tolerance = 0, mistakes = [] } = {}) {
+      const matches = (answer: unknown): boolean => isSame(given, answer) || isNear(given, answer, tolerance);
+      recordAnswer(matches(right), what, given, mistakes.find(([answer]) => matches(answer))?.[1] ?? hint);
     },
+    choice(what, given, right, wrong) {
+      const matches = (name: string): boolean =>
+        typeof given === "string" && simplify(given) === simplify(name);
+      // Sorted, so that the order does not give the answer away.
+      const names = [right, ...Object.keys(wrong)].sort().map((name) => JSON.stringify(name));
+      const hint = Object.entries(wrong).find(([name]) => matches(name))?.[1];
+      recordAnswer(matches(right), what, given, hint ?? `Choose one of ${names.join(", ")}.`);
+    },
+    holds: (what, isMet, hint) => void results.push({ met: isMet === true, text: what, hint }),
+    hintOnError: (error, hint) => void errorHints.push({ error, hint }),
   };
+}
+
+function simplify(name: string): string {
+  return name.toLowerCase().replace(/[\s_-]/g, "");
+}
+
+function isNear(actual: unknown, wanted: unknown, tolerance: number): boolean {
+  const [got, want] = [toPlain(actual), toPlain(wanted)];
+  if (typeof got !== "number" || typeof want !== "number" || !Number.isFinite(want)) return false;
+  return Math.abs(got - want) <= tolerance * Math.abs(want);
 }
 
 /** A result is often a tensor or a typed array, and its goal a plain array. */

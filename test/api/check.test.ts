@@ -33,6 +33,30 @@ test.for([
   ['answer("n", 7, 7)', "solved\n✓ n: 7"],
   ['answer("n", 6, 7)', "not solved yet\n✗ n: 6 is not right"],
   ['answer("n", NaN, 7, "Count.")', "not solved yet\n✗ n: no answer yet"],
+  ['answer("n", 6.94, 6.9444, "", { tolerance: 0.01 })', "solved\n✓ n: 6.94"],
+  ['answer("n", 7.1, 7, "", { tolerance: 0.01 })', "not solved yet\n✗ n: 7.1 is not right"],
+  ['answer("n", 7, Infinity, "", { tolerance: 0.01 })', "not solved yet\n✗ n: 7 is not right"],
+  [
+    'answer("n", 6, 7, "Count.", { mistakes: [[6, "One more."]] })',
+    "not solved yet\n✗ n: 6 is not right\n  Hint: One more.",
+  ],
+  [
+    'answer("n", 5, 7, "Count.", { mistakes: [[6, "One more."]] })',
+    "not solved yet\n✗ n: 5 is not right\n  Hint: Count.",
+  ],
+  ['choice("n", "Small-GPU", "small gpu", { cpu: "Slow." })', "solved\n✓ n: 'Small-GPU'"],
+  ['choice("n", "CPU", "gpu", { cpu: "Slow." })', "not solved yet\n✗ n: 'CPU' is not right\n  Hint: Slow."],
+  [
+    'choice("n", 3, "gpu", { cpu: "Slow." })',
+    'not solved yet\n✗ n: 3 is not right\n  Hint: Choose one of "cpu", "gpu".',
+  ],
+  ['choice("n", undefined, "gpu", { cpu: "Slow." })', "not solved yet\n✗ n: no answer yet"],
+  ['holds("it is so", true, "No hint.")', "solved\n✓ it is so"],
+  ['holds("it is so", Promise.resolve(false), "Look.")', "not solved yet\n✗ it is so\n  Hint: Look."],
+  [
+    'hintOnError(/Type/, "No."); goals.hintOnError(/Range/, "Look."); throw new RangeError("x")',
+    "not solved yet\n✗ it stopped with RangeError: x\n  Hint: Look.",
+  ],
 ])("goals.%s", async ([goal, shown]) => {
   const { status, outputs } = await run(`goals.${goal}`);
   expect([status, ...outputs.map(({ type }) => type)]).toEqual(["ok", "display_data"]);
