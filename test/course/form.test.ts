@@ -5,10 +5,10 @@ import { describe, expect, test } from "vitest";
 import { sourceOf } from "../../kernel/cli/notebook/format";
 import { packageRoot } from "../../kernel/paths";
 import { useLanguage } from "../language/support";
-import { COURSE, labs } from "./course";
+import { COURSE, expectedOf, labs } from "./course";
 
-test("the labs are numbered from 01, and saved without outputs", () => {
-  expect(labs.map(({ number }) => number)).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 9]);
+test("the labs are numbered from 01, and saved with their figures and without outputs", () => {
+  expect(labs.map(({ number }) => number)).toEqual(labs.map((_, index) => index + 1));
   const { status, stderr } = spawnSync(process.execPath, [
     join(packageRoot, "scripts", "tidy-labs.mjs"),
     "--check",
@@ -16,19 +16,36 @@ test("the labs are numbered from 01, and saved without outputs", () => {
   expect([status, String(stderr)]).toEqual([0, ""]);
 });
 
-describe.each(labs)("$name", ({ notebook, cells, key, solutions }) => {
+describe.each(labs)("$name", (lab) => {
+  const { notebook, cells, solutions } = lab;
   const { errors } = useLanguage();
   const prose = notebook.cells
     .filter((cell) => cell.cell_type === "markdown")
     .map(sourceOf)
     .join("\n");
 
-  test("has goals, predictions, working links, and a quiz with its answers apart", () => {
+  test("has goals, predictions, and working links", () => {
     for (const part of [/you can:\n\n- /, /\*\*Predict/, /\*\*Explain/]) expect(prose).toMatch(part);
-    for (const [, file] of prose.matchAll(/\]\((.*?)\)/g))
+    for (const [, file] of prose.matchAll(/\]\((?!attachment:|https:)(.*?)\)/g))
       expect(existsSync(join(COURSE, file)), file).toBe(true);
-    const quiz = (page: string) => page.split("## Quiz")[1].match(/^\d\. /gm);
-    expect(quiz(key)).toEqual(quiz(prose));
+  });
+
+  test("describes each figure for a reader who cannot see it", () => {
+    for (const [, alt] of prose.matchAll(/!\[(.*?)\]\(/g)) expect(alt.length, alt).toBeGreaterThan(40);
+  });
+
+  test("has a quiz in which each question has one right choice, and each choice says why", () => {
+    const questions = prose
+      .split("## Quiz")[1]
+      .split("\n## ")[0]
+      .split(/^\*\*\d\.\*\* /m)
+      .slice(1);
+    expect(questions.length).toBeGreaterThanOrEqual(3);
+    for (const question of questions) {
+      const choices = question.match(/<details>[^]*?<\/details>/g) ?? [];
+      const verdicts = choices.map((choice) => /<\/summary>\n\n\*\*(Right|No)\.\*\* .{20}/.exec(choice)?.[1]);
+      expect(verdicts.sort().join(), question).toMatch(/^(No,){2,}Right$/);
+    }
   });
 
   test("has a check and a solution for each exercise, and holds none of the solutions", () => {
@@ -38,6 +55,17 @@ describe.each(labs)("$name", ({ notebook, cells, key, solutions }) => {
     expect([ids("exercise-"), ids("check-")]).toEqual([[...solutions.keys()], [...solutions.keys()]]);
     for (const code of solutions.values()) expect(cells.some((cell) => cell.code.includes(code))).toBe(false);
     expect(new Set(notebook.cells.map(({ id }) => id)).size).toBe(notebook.cells.length);
+  });
+
+  test("is tested with three wrong answers to each exercise, and a second right one", async () => {
+    const { answers } = await expectedOf(lab);
+    expect(Object.keys(answers).map((name) => `exercise-${name.replace(".", "-")}`)).toEqual([
+      ...solutions.keys(),
+    ]);
+    for (const [name, { wrong, right }] of Object.entries(answers)) {
+      expect(wrong.length, name).toBeGreaterThanOrEqual(3);
+      expect(right.length, name).toBeGreaterThanOrEqual(1);
+    }
   });
 
   test("has no type errors, solved or not", async () => {
