@@ -1,0 +1,90 @@
+import { expect } from "vitest";
+import type { Answers } from "../course";
+import { calls, numbers, type Shown } from "../shown";
+
+// The bench takes as many ops at a time as its clock allows, and says how many.
+export const varies = ["bench"];
+export const onWebGpu = (code: string) => code;
+
+export function claims({ text, profile }: Shown) {
+  expect(numbers(text("bench"), /ridge +([\d.]+)/g)[0] / 16).toBeCloseTo(1, 1);
+
+  const { ops, ceilings } = profile("sum-and-product");
+  const [sum, product] = ["Add", "BatchMatMul"].map((name) => ops.find((op) => op.name === name)!);
+  expect([product.flops / sum.flops, product.bytes, Math.round(sum.bytes / 1e6)]).toEqual([
+    8192,
+    sum.bytes,
+    201,
+  ]);
+  expect(product.ms! / sum.ms!).toBeCloseTo(40, -1);
+  expect([sum.bound, product.bound, ceilings!.source]).toEqual(["memory", "compute", "modelled"]);
+
+  const step = profile("one-step");
+  expect(calls(step)).toBeGreaterThan(50);
+  expect(step.ops.filter((op) => op.flops > 0 && !op.launchBound)).toEqual([]);
+  expect(step.time!.deviceMs! / step.wallMs).toBeLessThan(0.1);
+
+  // The large jobs are compared by the card's own time, which a busy machine does not change.
+  const [plain, compiled, half] = ["plain", "compiled", "half"].map((id) => {
+    const [product, sum, step] = profile(id).comparison!.runs;
+    const busy = (run: typeof step) => run.wallMs! * run.utilisation!;
+    return { product: busy(product), sum: busy(sum), step: step.wallMs!, stepShare: step.utilisation! };
+  });
+  expect(compiled.step).toBeLessThan(plain.step / 2);
+  expect(compiled.product / plain.product).toBeCloseTo(1, 1);
+  expect(compiled.sum / plain.sum).toBeCloseTo(1, 1);
+  expect(Math.round(plain.product / half.product)).toBe(8);
+  expect(half.sum / plain.sum).toBeCloseTo(1, 1);
+  expect(half.stepShare).toBeLessThan(0.1);
+
+  expect(numbers(text("traces"), /tracing for a length of (\d+)/g)).toEqual([32, 8]);
+  expect(text("formats")).toMatch(
+    /fp16 \[ 0\.33325\d*, Infinity[^]*bf16 \[ 0\.333984\d*, 90112[^]*fp32 \[ 0\.333333\d*, 90000/,
+  );
+}
+
+const row = (flops: string, bytes: string, limit: string) =>
+  `const rowFlops = ${flops}, rowBytes = ${bytes}, rowLimit = "${limit}";`;
+const transform = (body: string) =>
+  `function transform(first: tf.Tensor, second: tf.Tensor, column: tf.Tensor) { return ${body}; }`;
+const decay = (scaled: string, call: string, before = "") => `${before}
+  function scale(values: tf.Tensor, rate?: any) { return ${scaled}; }
+  function decay(compiled: typeof scale, values: tf.Tensor, rate: number) { return ${call}; }`;
+
+export const answers: Answers = {
+  "7.1": {
+    wrong: [
+      [row("1e6", "4008000", "memory-bound"), /additions as well/],
+      [row("2e9", "12e6", "memory-bound"), /only one row[^]*single rows/],
+      [row("2e6", "1002000", "memory-bound"), /Each one takes 4 bytes/],
+      [row("2e6", "4008000", "compute"), /compare that with the ridge/],
+    ],
+    right: [row("2e6", "4008000", "memory"), row("1000 * 1999", "4e6", "Memory bound")],
+  },
+  "7.2": {
+    wrong: [
+      [transform("first.matMul(second.matMul(column))"), /multiplied by first, and that result by second/],
+      [transform("second.mul(first).matMul(column)"), /multiplied by first/],
+      [transform("second.matMul(column.matMul(first))"), /on the right of a product/],
+      [transform("tf.tidy(() => tf.matMul(tf.matMul(second, first), column))"), /Start with the column/],
+    ],
+    right: [transform("[first, second].reduce((x, matrix) => tf.dot(matrix, x), column)")],
+  },
+  "7.3": {
+    wrong: [
+      [decay("values.mul(tf.scalar(rate))", "compiled(values, rate)"), /a tensor before the call/],
+      [
+        decay("values.mul(outer)", "((outer = rate), compiled(values))", "let outer = 1;"),
+        /from outside the function/,
+      ],
+      [decay("values.mul(rate)", "scale(values, rate)"), /must call its first argument/],
+      [decay("values.mul(0.9)", "compiled(values, tf.scalar(rate))"), /must still multiply/],
+    ],
+    right: [
+      decay("tf.mul(rate, values)", "compiled(values, tf.tensor1d([rate]))"),
+      // A student who has tried it with another shape.
+      `${decay("values.mul(rate)", "compiled(values, tf.scalar(rate))")}
+       tf.tidy(() => void decay(compile(scale), tf.ones([2, 3]), 0.5));`,
+    ],
+  },
+};

@@ -1,0 +1,89 @@
+import { expect } from "vitest";
+import { PLOT_MIME } from "../../../kernel/shared/plot/spec";
+import type { Answers } from "../course";
+import { numbers, type Shown } from "../shown";
+
+// Its chart is of measured times.
+export const varies = ["cpu-latency"];
+
+export function claims({ text, profile, outputs, device, modelled }: Shown) {
+  const flopsOf = (id: string) => profile(id).ops.reduce((sum, op) => sum + op.flops, 0);
+  // On the stand-in driver, ONNX Runtime's CUDA kernels give no values.
+  if (device !== "cuda:0") expect(numbers(text("load"), /(\d+) of 512/g)[0]).toBeGreaterThan(400);
+
+  const request = profile("one-request");
+  expect([request.transfers.h2d.bytes, request.transfers.d2h.bytes]).toEqual([3136, 8]);
+  expect(flopsOf("one-request") / 360_000).toBeCloseTo(1, 1);
+  if (modelled)
+    expect(request.time!.deviceMs).toBeLessThan((request.time!.copyMs + request.time!.launchMs) / 5);
+
+  expect(numbers(text("cpu-latency"), /p95 ([\d.]+) ms/g)[0]).toBeLessThan(50);
+  expect(outputs("cpu-latency").some((output) => output.data?.[PLOT_MIME])).toBe(true);
+
+  const [cpuOne, cardOne, , , cpuMany, cardMany] = profile("batches").comparison!.runs;
+  expect([cpuOne.device, cardOne.device]).toEqual(["cpu", device]);
+  expect(cpuMany.wallMs).toBeLessThan(512 * cpuOne.wallMs!);
+  if (modelled) expect(cardMany.wallMs).toBeLessThan(100 * cardOne.wallMs!);
+
+  const { wallMs, time } = profile("large-on-card");
+  expect(Math.round(flopsOf("large-on-card") / 1e9)).toBe(40);
+  expect(Math.round(time!.deviceMs!)).toBe(11);
+  expect(wallMs - time!.javascriptMs).toBeLessThan(50);
+  // The text allows for a CPU that meets the deadline.
+  const [, amount, unit] = /Wall time: ([\d.]+) (ms|s)\n/.exec(text("large-on-cpu"))!;
+  expect(Number(amount) * (unit === "s" ? 1000 : 1)).toBeGreaterThan(time!.deviceMs!);
+}
+
+const percentile = (index: string, sorted = "[...times].sort((a, b) => a - b)") =>
+  `function percentile(times: number[], p: number) { const n = times.length; return ${sorted}[${index}]; }`;
+const RANK = "Math.ceil(p * n / 100) - 1";
+const serve = (size: number, count = `Math.min(${size}, waiting - first)`, more = "first < waiting") =>
+  `async function serve(waiting: number) {
+    const answers: number[] = [];
+    for (let first = 0; ${more}; first += ${size}) answers.push(...(await classify(first, ${count})));
+    return answers;
+  }`;
+
+export const answers: Answers = {
+  "8.1": {
+    wrong: [
+      [percentile("Math.floor(p / 100 * n) - 1"), /one place too early/],
+      [percentile("Math.floor(p / 100 * n)"), /^( {2}Hint: That is one place too far.*\n?)+$/],
+      [percentile("Math.round(p / 100 * n) - 1"), /one place too early/],
+      [percentile(RANK, "[...times].sort()"), /as text/],
+      [percentile(RANK, "times.sort((a, b) => a - b)"), /Sort a copy/],
+      [percentile(RANK, "times"), /Sort the times/],
+    ],
+    right: [
+      `function percentile(times: number[], percent: number) {
+        const covers = (limit: number) => 100 * times.filter((time) => time <= limit).length >= percent * times.length;
+        return Math.min(...times.filter(covers));
+      }`,
+      percentile("Math.ceil(p / 100 * n) - 1", "times.toSorted((a, b) => a - b)"),
+    ],
+  },
+  "8.2": {
+    wrong: [
+      [serve(17), /no more than 16/],
+      [serve(15), /Fill each batch/],
+      [serve(16, "16"), /too many answers/],
+      [serve(16, "16", "first + 16 <= waiting"), /answers are missing/],
+      ["const serve = (waiting: number) => classify(0, waiting);", /no more than 16/],
+    ],
+    right: [
+      `async function serve(waiting: number) {
+        const firsts = Array.from({ length: Math.ceil(waiting / 16) }, (_, i) => 16 * i);
+        return (await Promise.all(firsts.map((first) => classify(first, Math.min(16, waiting - first))))).flat();
+      }`,
+    ],
+  },
+  "8.3": {
+    wrong: [
+      ["const largestBatch = 42;", /counts only the run/],
+      ["const largestBatch = 25;", /counts only the waiting/],
+      ["const largestBatch = 15;", /takes 51 ms/],
+      ["const largestBatch = 44 / 3;", /whole number/],
+    ],
+    right: ["const largestBatch = Math.floor((50 + 2 - 8) / 3);"],
+  },
+};

@@ -1,0 +1,71 @@
+import { expect } from "vitest";
+import type { Answers } from "../course";
+import { numbers, type Shown } from "../shown";
+
+export const onWebGpu = (code: string) => code;
+
+export function claims({ text, profile, device }: Shown) {
+  const second = device === "cuda:0" ? "cuda:1" : "sim:t4:1";
+  expect(text("scope")).toBe(`${second} ${device} ${device}\n`);
+  expect(text("load")).toMatch(/move: [1-9]\d* MB.* 4 MB between.*\n.*place: 0 MB.* 0 MB between/);
+
+  expect(profile("fits").comparison!.runs.map((run) => run.error !== undefined)).toEqual([true, false]);
+  const split = profile("split-model");
+  expect(split.transfers.d2d.bytes / 20e6).toBeCloseTo(1, 3);
+  const cards = split.devices.filter(({ name }) => name.startsWith("meta:"));
+  expect(cards.map(({ name }) => name).sort()).toEqual(["meta:t4:0", "meta:t4:1"]);
+  for (const { utilisation } of cards) expect(utilisation).toBeLessThan(0.6);
+
+  const [large, largeOnTwo, small, smallOnTwo] = numbers(text("data-parallel"), /([\d.]+) s \(modelled\)/g);
+  expect(largeOnTwo / large).toBeGreaterThan(0.5);
+  expect(largeOnTwo / large).toBeLessThan(0.75);
+  expect(smallOnTwo).toBeGreaterThan(small);
+
+  const [wideT4, wideH100, narrowT4, narrowH100] = profile("two-prices").comparison!.runs;
+  const busy = (run: typeof wideT4) => run.wallMs! * run.utilisation!;
+  expect(busy(wideT4) / busy(wideH100)).toBeGreaterThan(10);
+  expect(wideH100.cost).toBeLessThan(wideT4.cost!);
+  expect(Math.max(narrowT4.utilisation!, narrowH100.utilisation!)).toBeLessThan(0.25);
+  expect(narrowH100.cost).toBeGreaterThan(narrowT4.cost!);
+  expect(text("two-prices")).toContain("energy (estimated)");
+
+  expect(text("small-run")).toContain("0.54 days");
+  expect(text("large-run")).toContain("23.7 days");
+  const [t4, h100] = ["energy-t4", "energy-h100"].map((id) =>
+    [/\(([\d.]+) h\)/g, /([\d.]+) W a card/g, /([\d.]+) kWh/g, /([\d.]+) kg/g].map(
+      (figure) => numbers(text(id), figure)[0],
+    ),
+  );
+  expect([Math.round(t4[0] / h100[0]), t4[1], h100[1]]).toEqual([15, 70, 700]);
+  expect([h100[2] < t4[2], h100[3] < t4[3]]).toEqual([true, true]);
+}
+
+const DAYS = "6 * parameters * tokens / (cards * tflops * 1e12 * mfu) / 86400";
+const decision = (days: string, cards: string, cost: string) =>
+  `const days = (parameters: number, tokens: number, cards: number, tflops: number, mfu: number) => ${days};
+   const fewestCards = ${cards}, costOfRun = ${cost};`;
+
+export const answers: Answers = {
+  "9.1": {
+    wrong: [
+      ["const cut = 3;", /Now it has 256 numbers/],
+      ["const cut = 4;", /1, 2 or 3/],
+      ["const cut = 0;", /1, 2 or 3/],
+      ["const cut = 32;", /four layers/],
+    ],
+    right: ["const cut = [512, 32, 256].indexOf(32) + 1;"],
+  },
+  "9.2": {
+    wrong: [
+      [decision(DAYS.replace(" / 86400", ""), "15", "5000"), /Those are seconds/],
+      [decision(DAYS.replace(" * mfu", ""), "15", "5000"), /by the MFU/],
+      [decision(DAYS.replace(" * 1e12", ""), "15", "5000"), /by 1e12/],
+      [decision("23.74", "15", "5000"), /all five arguments/],
+      [decision(DAYS, "14", "5000"), /Round up/],
+      [decision(DAYS, "15", "15 * 7 * 24 * 2"), /all 7 days/],
+      [decision(DAYS, "15", "6.94 * 24 * 2"), /pays for one card/],
+    ],
+    // The days and hours that %estimate prints.
+    right: [decision(DAYS, "15", "15 * 6.94 * 24 * 2"), decision(DAYS, "15", "15 * 167 * 2")],
+  },
+};
