@@ -9,12 +9,17 @@ import type { Shown } from "./shown";
 export interface Expected {
   /** Asserts what the lab's text says that a student will see. */
   claims(shown: Shown): void;
+  /** Claims that depend on a measured time. */
+  timings?: Timings;
   answers: Answers;
   /** The ids of cells whose output may differ between runs in more than its times. */
   varies?: string[];
   /** Present if the lab is also run on WebGPU. It may make a cell's work smaller, for a software adapter. */
   onWebGpu?(code: string): string;
 }
+
+/** Each is tested on the modelled card only. A busy machine can spoil a run, so its cells may be run again. */
+export type Timings = [ids: string[], claim: (shown: Shown) => void][];
 
 /** By exercise, such as "4.1". Each answer replaces the exercise's cell. */
 export type Answers = Record<

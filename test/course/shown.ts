@@ -21,6 +21,16 @@ export const calls = (profile: Profile) => profile.ops.reduce((sum, op) => sum +
 export const numbers = (text: string, pattern: RegExp) =>
   [...text.matchAll(pattern)].map((match) => Number(match[1].replaceAll(",", "")));
 
+const MS = { ns: 1e-6, µs: 1e-3, ms: 1, s: 1e3 };
+/** In milliseconds, each time that follows `label`, as in "total 1.2 s". */
+export const timesAfter = (text: string, label: string) =>
+  [...text.matchAll(new RegExp(`${label}([\\d.]+) (ns|µs|ms|s)\\b`, "gm"))].map(
+    ([, time, unit]) => Number(time) * MS[unit],
+  );
+/** One row of a comparison. */
+export const runOf = (profile: Profile, device: string, value?: unknown) =>
+  profile.comparison!.runs.find((run) => run.device === device && run.value === value)!;
+
 const profileOf = ({ outputs }: Result): Profile | undefined =>
   outputs.find((output) => output.data?.[PROFILE_MIME])?.data[PROFILE_MIME];
 

@@ -3,11 +3,13 @@ import { expect, onTestFinished } from "vitest";
 import { copyCourse } from "../../kernel/cli/labs";
 import { scratchFolder } from "../support/folders";
 import { startKernel } from "../support/kernel";
-import { COURSE, expectedOf, type Lab, readSolutions } from "./course";
+import { COURSE, expectedOf, type Lab, readSolutions, type Timings } from "./course";
 import { figuresOf, type Result, type Shown, toShown } from "./shown";
 
 type Cell = Lab["cells"][number];
 export type Student = Awaited<ReturnType<typeof startStudent>>;
+
+const MAX_TIMING_RUNS = 6;
 
 interface Setup {
   course?: string;
@@ -60,9 +62,10 @@ export async function runCells({ lab, run }: Student, cells = lab.cells): Promis
 /** Run All, with the lab's claims. With `repeat`, also Run All again, and then from the last cell to the first. */
 export async function takeLab(student: Student, { repeat = false } = {}): Promise<Shown> {
   const { lab, device } = student;
-  const { claims, varies = [] } = await expectedOf(lab);
+  const { claims, timings = [], varies = [] } = await expectedOf(lab);
   const first = await runCells(student);
   claims(toShown(first, device));
+  if (toShown(first, device).modelled) await checkTimings(student, first, timings);
   const lesson = lab.cells.filter(({ id }) => !/^(exercise|check)-/.test(id));
   const orders = repeat ? { "second run": lab.cells, backwards: lesson.toReversed() } : {};
   for (const [order, cells] of Object.entries(orders)) {
@@ -73,6 +76,20 @@ export async function takeLab(student: Student, { repeat = false } = {}): Promis
     claims(toShown(again, device));
   }
   return toShown(first, device);
+}
+
+async function checkTimings(student: Student, first: Map<string, Result>, timings: Timings): Promise<void> {
+  for (const [ids, claim] of timings) {
+    const cells = student.lab.cells.filter(({ id }) => ids.includes(id));
+    for (let runs = 1, results = first; ; runs++, results = await runCells(student, cells)) {
+      try {
+        claim(toShown(results, student.device));
+        break;
+      } catch (error) {
+        if (runs === MAX_TIMING_RUNS) throw error;
+      }
+    }
+  }
 }
 
 /** Tries each exercise's wrong answers, and then its right ones. */
