@@ -33,8 +33,8 @@ export class Handler {
   readonly inputNames: readonly string[];
   readonly outputNames: readonly string[];
   /** By providers. Undefined once released. */
-  private loaded: Map<string, LoadedModel> | undefined = new Map();
-  private latestTurn?: Promise<ProviderChoice>;
+  #loaded: Map<string, LoadedModel> | undefined = new Map();
+  #latestTurn?: Promise<ProviderChoice>;
 
   static async create(model: KeptModel, options: SessionOptions): Promise<Handler> {
     const [site, device, named] = [cursor.site, currentDevice(), options.executionProviders];
@@ -61,7 +61,7 @@ export class Handler {
   async run(given: Values, fetches: RunRequest["fetches"], options: RunRequest["options"]): Promise<Values> {
     const { site } = cursor;
     if (this.fixed) noteFixedPlacement(this.fixed);
-    const placement = await (this.latestTurn = this.takeTurn(site));
+    const placement = await (this.#latestTurn = this.takeTurn(site));
     // ONNX Runtime ignores any other key.
     const used = this.inputNames.map((name) => [name, given[name]] as const);
     for (const [name, value] of used) checkFeed(name, value);
@@ -77,14 +77,14 @@ export class Handler {
   startProfiling(): void {}
 
   endProfiling(): void {
-    this.loaded?.forEach(({ session }) => session.endProfiling());
+    this.#loaded?.forEach(({ session }) => session.endProfiling());
   }
 
   async dispose(): Promise<void> {
     // Runs that were started come first.
-    await Promise.allSettled([this.latestTurn]);
-    this.loaded?.forEach((loaded) => loaded.dispose());
-    this.loaded = undefined;
+    await Promise.allSettled([this.#latestTurn]);
+    this.#loaded?.forEach((loaded) => loaded.dispose());
+    this.#loaded = undefined;
   }
 
   private async takeTurn(site: Site): Promise<ProviderChoice> {
@@ -96,13 +96,13 @@ export class Handler {
   }
 
   private load(placement: ProviderChoice, site: Site): LoadedModel {
-    if (!this.loaded) throw new OnnxError("This session has been released. Create it again.");
+    if (!this.#loaded) throw new OnnxError("This session has been released. Create it again.");
     // Loading the model, and a profile's warm-up run, can crash too.
     cursor.site = site;
     recordLaunch(WHOLE_MODEL, placement.device);
     const key = JSON.stringify(placement.providers);
-    const loaded = this.loaded.get(key) ?? new LoadedModel(this.model, this.options, placement, site);
-    this.loaded.set(key, loaded);
+    const loaded = this.#loaded.get(key) ?? new LoadedModel(this.model, this.options, placement, site);
+    this.#loaded.set(key, loaded);
     return loaded;
   }
 }
