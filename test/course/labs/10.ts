@@ -1,0 +1,83 @@
+import { expect } from "vitest";
+import type { Answers } from "../course";
+import { numbers, type Shown } from "../shown";
+
+export function claims({ text, profile }: Shown) {
+  expect(text("learn-a-sentence")).toMatch(
+    /\npass 10: the host fills the queue and the card does the work\n$/,
+  );
+
+  const { marks } = profile("by-part");
+  const [embedding, attention, feedForward] = ["embedding", "attention", "feed-forward"].map((name) =>
+    marks.find((mark) => mark.name === name)!,
+  );
+  expect([attention.parameters, feedForward.parameters]).toEqual(
+    [4, 8].map((count) => 4 * count * 4096 ** 2),
+  );
+  expect(feedForward.forwardFlops! / attention.forwardFlops!).toBeCloseTo(2, 0);
+  for (const part of [attention, feedForward])
+    expect(part.backwardFlops! / part.forwardFlops!).toBeCloseTo(2, 1);
+  expect(embedding.parameters).toBeGreaterThan(1e7);
+  expect(embedding.forwardFlops).toBeLessThan(attention.forwardFlops! / 1000);
+
+  const [few, batch] = numbers(text("bytes"), /([\d.]+) bytes a parameter/g);
+  expect([Math.floor(few), batch > 20]).toEqual([16, true]);
+  expect(text("bytes").match(/weights 4\.0, optimizer 8\.0/g)).toHaveLength(2);
+
+  const [short, long] = numbers(text("flops"), /([\d.]+) FLOPs/g);
+  expect(Math.abs(short / 6 - 1)).toBeLessThan(0.1);
+  expect(long).toBeGreaterThan(7);
+
+  const [flops, bytes, ms] = [/([\d.]+) billion/g, /([\d.]+) GB/g, /([\d.]+) ms/g].map((figure) =>
+    numbers(text("read-and-write"), figure),
+  );
+  expect(flops[0] / flops[1] / 256).toBeCloseTo(1, 1);
+  expect(Math.round(ms[0] / ms[1])).toBe(7);
+  expect((256 * ms[1]) / ms[0]).toBeGreaterThan(30);
+  expect(bytes[1]).toBeCloseTo(3.3, 0);
+  expect(flops[1] / bytes[1]).toBeCloseTo(0.5, 1);
+
+  const [one, , sixteen] = numbers(text("many-users"), /([\d.]+) ms/g);
+  expect([one < sixteen, sixteen < 2 * one]).toEqual([true, true]);
+}
+
+const plan = (parameters: string, gigabytes: string, flops: string) =>
+  `const plannedParameters = ${parameters}, plannedGB = ${gigabytes}, plannedFlops = ${flops};`;
+const nextTokens = (result: string, ids = `tf.tensor2d(prompts, undefined, "int32")`) =>
+  `function nextTokens(model: Model, prompts: number[][]): any {
+    const scores = scoresOf(model, ${ids});
+    const end = scores.shape[1]! - 1;
+    return ${result};
+  }`;
+const LAST = "[...scores.slice([0, end]).argMax(-1).dataSync()]";
+
+export const answers: Answers = {
+  "10.1": {
+    wrong: [
+      [plan("6e9", "96", "7.2e21"), /four times as large/],
+      [plan("3e8", "4.8", "3.6e20"), /That is one block/],
+      [plan("12e9", "48", "1.44e22"), /only the weights/],
+      [plan("12e9", "192", "4.8e21"), /only the forward pass/],
+    ],
+    right: [plan("12e9", "192", "1.44e22")],
+  },
+  "10.2": {
+    wrong: [
+      ["const tokensPerSecond = 65e12 / 14e9;", /limit of the arithmetic/],
+      ["const tokensPerSecond = 320 / 7;", /takes 2 bytes/],
+      ["const tokensPerSecond = 320 / 28;", /for 4 bytes/],
+      ["const tokensPerSecond = 14 / 320;", /seconds for one token/],
+    ],
+    right: ["const tokensPerSecond = 22;", "const tokensPerSecond = 23;"],
+  },
+  "10.3": {
+    wrong: [
+      [nextTokens(LAST, `tf.tensor2d([prompts.flat()], undefined, "int32")`), /a row of its own/],
+      [nextTokens("scores.argMax(-1).arraySync()"), /every position/],
+      [nextTokens("[...scores.slice([0, 0], [-1, 1]).argMax(-1).dataSync()]"), /Take the last position/],
+      [nextTokens("[scores.slice([0, end]).argMax(-1).item()]"), /reads one number/],
+      [nextTokens(LAST, "tf.tensor2d(prompts)"), /"int32"/],
+    ],
+    right: [nextTokens("(scores.argMax(2).arraySync() as number[][]).map((row) => row[end])")],
+  },
+};
