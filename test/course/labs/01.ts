@@ -1,0 +1,75 @@
+import { expect } from "vitest";
+import type { Answers, Timings } from "../course";
+import { calls, numbers, type Shown, timesAfter } from "../shown";
+
+export function claims({ text, profile, device, modelled }: Shown) {
+  expect(text("list")).toMatch(/cpu[^]*cuda[^]*webgpu[^]*Modelled cards.*t4/);
+  expect(text("places")).toBe(`${device} cpu cpu\n`);
+  expect(text("mismatch")).toMatch(/^DeviceMismatchError/);
+  expect(text("mismatch")).toContain(`.to("${device}")`);
+  expect(text("moved")).toMatch(new RegExp(`on ${device}.*\n.*40, +90, 250`));
+  expect(text("time-on-cpu")).not.toContain("modelled");
+  expect(/Wall time.*modelled/.test(text("time-on-device"))).toBe(modelled);
+
+  for (const [id, place] of Object.entries({ "train-on-cpu": "cpu", "train-on-device": device })) {
+    const [percent] = numbers(text(id), new RegExp(`([\\d.]+)% right, on ${place}`, "g"));
+    expect(Math.abs(percent - 78)).toBeLessThan(5);
+  }
+  const training = profile("train-on-device");
+  const { transfers, lines, memory, ops, devices } = training;
+  expect(Math.round(transfers.h2d.bytes / 1e6)).toBe(8);
+  expect(transfers.d2h.bytes).toBeLessThan(1000);
+  expect(lines.filter((line) => line.h2dBytes > 1e6)).toHaveLength(2);
+  expect(memory.peakBytes - memory.startBytes).toBeGreaterThan(8e6);
+  expect(memory.endBytes).toBe(memory.startBytes);
+  expect(calls(training)).toBeGreaterThan(1000);
+  const flops = (rows) => rows.reduce((sum, op) => sum + op.flops, 0);
+  expect(flops(ops.filter(({ name }) => name.includes("MatMul"))) / flops(ops)).toBeGreaterThan(0.5);
+  if (modelled) expect(devices[0].utilisation).toBeLessThan(0.2);
+}
+
+export const timings: Timings = [
+  [
+    ["time-on-cpu", "time-on-device"],
+    ({ text }) => {
+      const [[cpu], [card]] = ["cpu", "device"].map((id) => timesAfter(text(`time-on-${id}`), "Wall time: "));
+      expect(card).toBeGreaterThan(0.5);
+      expect(card).toBeLessThan(3);
+      expect(cpu / card).toBeGreaterThan(2);
+    },
+  ],
+];
+
+// It lists the memory in use.
+export const varies = ["list"];
+
+export const onWebGpu = (code: string) => code.replaceAll("1024", "64");
+
+const classify = (body: string, place = "device") => `
+const classifier = tf.sequential({ layers: [tf.layers.dense({ inputShape: [784], units: 10 })] }).to(${place});
+function classify(images: tf.Tensor): tf.Tensor {
+  const answer = (x: tf.Tensor) => (classifier.predict(x) as tf.Tensor).argMax(1);
+  ${body}
+}`;
+
+export const answers: Answers = {
+  "1.1": {
+    wrong: [
+      [classify("images.to(device); return answer(images);"), /returns a copy/],
+      [classify("return answer(images).to(device);"), /before the model uses them/],
+      [classify("return answer(images);", '"cpu"'), /images, not the model/],
+      [classify('return answer(images.to(device)).to("cpu");'), /Leave the answer/],
+      [`%device strict off\n${classify("return answer(images);")}`, /Keep strict mode on/],
+    ],
+    right: [`%device strict on\n${classify("images = images.to(currentDevice()); return answer(images);")}`],
+  },
+  "1.2": {
+    wrong: [
+      ["const bytesFor100 = 313600;", /labels are uploaded too/],
+      ["const bytesFor100 = 314000;", /ten numbers/],
+      ["const bytesFor100 = 79400;", /4 bytes/],
+      ["const bytesFor100 = 3176;", /one picture/],
+    ],
+    right: ["const bytesFor100 = 317_600;"],
+  },
+};

@@ -1,0 +1,125 @@
+import { expect } from "vitest";
+import type { Answers, Timings } from "../course";
+import { findings, numbers, runOf, type Shown, timesAfter } from "../shown";
+
+const PICTURE_BYTES = 24e6;
+
+export function claims({ text, profile, device, modelled }: Shown) {
+  expect(runOf(profile("gain"), "cpu").h2dBytes).toBe(0);
+  expect(runOf(profile("gain"), device)).toMatchObject({
+    h2dBytes: PICTURE_BYTES,
+    d2hBytes: 20 * 4,
+    waits: 1,
+  });
+
+  expect([profile("reads").waits!.count, profile("reads").transfers.d2h.bytes]).toEqual([20, 20 * 4]);
+  expect(findings(profile("reads"))).toContain("sync-in-loop");
+  expect(text("warned")).toMatch(/line 2 waits for.*await tensor.data\(\)/);
+
+  const { h2d, d2h } = profile("trips").transfers;
+  expect([h2d.bytes, d2h.bytes]).toEqual([480e6, 480e6 + 20 * 4]);
+  expect(text("bench")).toMatch(/^memory[^]*^copy to device[^]*^copy to host[^]*^pinned/m);
+  const kind = modelled ? "modelled" : "measured";
+  expect(text("race").match(/(?<=ms \()\w+/g)).toEqual(["measured", kind, kind, kind]);
+
+  expect(profile("implicit").transfers.h2d.bytes).toBe(PICTURE_BYTES);
+  expect(findings(profile("implicit"))).toContain("implicit-transfer");
+  const fallback = profile("fallback");
+  expect(fallback.findings.find(({ id }) => id === "cpu-fallback")!.message).toContain("Add");
+  expect(Math.min(fallback.transfers.h2d.count, fallback.transfers.d2h.count)).toBeGreaterThan(0);
+  if (modelled) expect(profile("trips").time!.copyMs / profile("trips").time!.deviceMs!).toBeGreaterThan(10);
+}
+
+export const timings: Timings = [
+  [
+    ["gain"],
+    ({ profile, device }) =>
+      expect(runOf(profile("gain"), "cpu").wallMs).toBeGreaterThan(runOf(profile("gain"), device).wallMs!),
+  ],
+  [["trips"], ({ profile }) => expect(findings(profile("trips"))).toContain("transfer-bound")],
+  [
+    ["bench"],
+    ({ text }) => {
+      const [memory, upload, read, pinned] = numbers(text("bench"), /([\d.]+) GB\/s/g);
+      expect(memory / Math.max(upload, read)).toBeGreaterThan(20);
+      expect(pinned / upload).toBeGreaterThan(1.6);
+      expect(pinned / upload).toBeLessThan(2.2);
+    },
+  ],
+  [
+    ["race"],
+    ({ text }) => {
+      const [cpu, stay, reads, trips] = timesAfter(text("race"), ": ");
+      expect(cpu).toBeGreaterThan(stay);
+      expect(reads / stay).toBeGreaterThan(1.2);
+      expect(trips / stay).toBeGreaterThan(3);
+    },
+  ],
+  [
+    ["loader"],
+    ({ text }) => {
+      const [without, overlapped] = timesAfter(text("loader"), ": ");
+      expect(without).toBeGreaterThan(380);
+      expect(overlapped / without).toBeLessThan(0.7);
+    },
+  ],
+];
+
+// Their figures are times and rates.
+export const varies = ["bench", "race"];
+
+const meanLoss = (before: string, each: string, after: string) => `async function meanLoss() {
+  ${before}
+  for (const { x, y } of batches(train, { batchSize: 128 })) { const loss = trainStep(x, y); ${each} }
+  ${after}
+}`;
+const ZERO = "let total = tf.scalar(0);";
+const ADD = "const sum = total.add<tf.Scalar>(loss); tf.dispose([total, loss]); total = sum;";
+const READ = "const value = await total.array(); total.dispose();";
+
+const threeEpochs = (each: string, after = "tf.dispose([x, y]);") => `function threeEpochs() {
+  const { x, y } = train.toTensors();
+  const rows = (start: number, count: number) => trainStep(x.slice(start, count), y.slice(start, count));
+  for (let epoch = 0; epoch < 3; epoch++) { ${each} }
+  ${after}
+}`;
+const FOUR = "for (let i = 0; i < 4; i++)";
+
+export const answers: Answers = {
+  "4.1": {
+    wrong: [
+      [
+        meanLoss("let total: any = 0;", "total += loss; loss.dispose();", "return total / 16;"),
+        /do not work on tensors/,
+      ],
+      [
+        meanLoss("let total = 0;", "total += await loss.array(); loss.dispose();", "return total / 16;"),
+        /is a read/,
+      ],
+      [meanLoss(ZERO, "total = total.add(loss); loss.dispose();", "return total.item() / 16;"), /each sum/],
+      [meanLoss(ZERO, ADD, `${READ} return value;`), /Divide it by 16/],
+      [meanLoss(ZERO, ADD, "return total.div(16);"), /with item\(\)/],
+      [
+        meanLoss("const all = [];", "all.push(loss); loss.dispose();", "return tf.stack(all).mean().item();"),
+        /last use/,
+      ],
+    ],
+    right: [meanLoss(ZERO, ADD, `${READ} return value / 16;`)],
+  },
+  "4.2": {
+    wrong: [
+      [threeEpochs("trainStep(x, y).dispose();"), /4 steps of 512/],
+      [threeEpochs(`${FOUR} tf.tidy(() => void rows(i, 512));`), /start at rows 0, 512/],
+      [threeEpochs(`${FOUR} tf.tidy(() => void rows(i * 512, (i + 1) * 512));`), /count of rows/],
+      [threeEpochs(`${FOUR} rows(i * 512, 512).dispose();`), /the slices/],
+      [threeEpochs(`${FOUR} tf.tidy(() => void rows(i * 512, 512));`, ""), /Dispose of the data/],
+    ],
+    right: [
+      `const threeEpochs = () => tf.tidy(() => {
+        const { x, y } = train.toTensors();
+        const [xs, ys] = [tf.split(x, 4), tf.split(y, 4)];
+        for (let step = 0; step < 12; step++) trainStep(xs[step % 4], ys[step % 4]);
+      });`,
+    ],
+  },
+};

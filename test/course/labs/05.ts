@@ -1,0 +1,64 @@
+import { expect } from "vitest";
+import type { Answers, Timings } from "../course";
+import { type Shown, timesAfter } from "../shown";
+
+export function claims({ text }: Shown) {
+  for (const id of ["cpu-error", "sync-error"]) {
+    expect(text(id)).toMatch(/^DeviceError: index 10.*\n.*launched at.*line 4/);
+  }
+  expect(text("late-error")).toMatch(
+    /^looked the words up\nworked out the score\nDeviceError.*\n.*launched at.*line 4.*\n.*noticed at.*line 8/,
+  );
+  expect(text("shape-error")).toMatch(/^Error.*inner shapes/);
+  expect(text("bad-step")).toMatch(/updated after the fault.*embedding/);
+  const rows = text("table").split("\n").slice(1);
+  expect(rows.flatMap((row, index) => (row.includes("0.75") ? index : []))).toEqual([2, 7]);
+  expect(text("entropy")).toBe("NaN\n");
+  expect(text("first-nan")).toMatch(/^DeviceError: log made -Infinity.*\n.*line 2.*\n.*logarithm of 0/);
+}
+
+export const timings: Timings = [
+  [
+    ["sync-cost"],
+    ({ text }) => {
+      const [queued, synced] = timesAfter(text("sync-cost"), "total ");
+      expect(synced / queued).toBeGreaterThan(1.2);
+    },
+  ],
+];
+
+export const onWebGpu = (code: string) => code;
+
+const brightness = (ids: string, index = "colourIds[name]") => `
+const colourIds: Record<string, number> = { ${ids} };
+const brightness = (names: string[]) => tf.tidy(() => {
+  const palette = tf.tensor2d([255, 0, 0, 128, 128, 128, 255, 255, 255], [3, 3]);
+  return palette.gather(tf.tensor1d(names.map((name) => ${index}), "int32")).mean().item();
+});`;
+const FROM_ONE = "red: 1, grey: 2, white: 3";
+
+const softmax = (shifted: string) => `function softmax(scores: tf.Tensor): tf.Tensor {
+  const powers = ${shifted}.exp();
+  return powers.div(powers.sum());
+}`;
+
+export const answers: Answers = {
+  "5.1": {
+    wrong: [
+      [brightness(FROM_ONE, "Math.min(colourIds[name], 2)"), /in range and still be wrong/],
+      [brightness("red: 1, grey: 2, white: 0"), /counted from 0/],
+      [brightness(FROM_ONE, "colourIds[name] + 1"), /three rows/],
+    ],
+    right: [brightness(FROM_ONE, "colourIds[name] - 1")],
+  },
+  "5.2": {
+    wrong: [
+      [softmax("scores.sub(scores.min())"), /one score is still large/],
+      [softmax("scores.sub(scores.mean())"), /one score is still large/],
+      [softmax("scores.sub(1000)"), /depend on the scores/],
+      [softmax("scores.clipByValue(-80, 80)"), /keep their differences/],
+      ["const softmax = (scores: tf.Tensor) => tf.softmax(scores);", /Write it yourself/],
+    ],
+    right: ["const softmax = (scores: tf.Tensor) => scores.sub(scores.logSumExp()).exp();"],
+  },
+};
