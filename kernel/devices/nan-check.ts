@@ -16,8 +16,12 @@ export function checkNumbers(device: Device, kernel: string, inputs: Inputs, out
   const isNaN = holds(outputs, Number.isNaN);
   if (!isNaN && holds(given, isBad)) return;
   const verb = holds(given, Number.isNaN) ? "was given" : "made";
+  const made = isNaN ? NaN : holds(outputs, (number) => number === Infinity) ? Infinity : -Infinity;
+  const advice =
+    kernel === "Exp" && !isNaN
+      ? "In float32, exp overflows above about 88. Make its input smaller, as by subtracting the largest value."
+      : "Look for a negative root, a logarithm of 0 or less, a division by zero, or a learning rate that is too high.";
   throw new DeviceError(
-    `${opName(kernel)} ${verb} ${isNaN ? "NaN" : "Infinity"} on ${device.label}${siteLine("launched at", cursor.site)}\n` +
-      "Look for a negative root or logarithm, a division by zero, or a learning rate that is too high.",
+    `${opName(kernel)} ${verb} ${made} on ${device.label}${siteLine("launched at", cursor.site)}\n${advice}`,
   );
 }

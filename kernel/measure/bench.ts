@@ -12,6 +12,8 @@ import {
   resolveDevice,
   withDevice,
 } from "../devices";
+import { copyTime } from "../costs/card-model";
+import type { Card } from "../costs/cards";
 import { measureCopies } from "../hardware/nvidia";
 import { resolve } from "../devices/resolve";
 import { setCellModes } from "../devices/settings";
@@ -95,6 +97,7 @@ function measure(device: DeviceInfo): string[] {
     ],
     ...(isHost ? [] : copyRows(Math.min(spareBytes, COPY_BYTES))),
     ...(device.uuid !== undefined ? pinnedRows(index) : []),
+    ...modelledPinnedRows(resolve(device.name).device.card),
     ["launch", formatMs(launchMs), "one op on one number, among many"],
     ["round trip", formatMs(roundTripMs), "the same op, and reading its result"],
   ];
@@ -187,6 +190,13 @@ function pinnedRows(card: number): Row[] {
       method,
     ]),
   );
+}
+
+function modelledPinnedRows(card: Card | undefined): Row[] {
+  if (!card) return [];
+  const { ms } = copyTime(card, { direction: "h2d", bytes: COPY_BYTES, pinned: true });
+  const rate = formatSi((1e3 * COPY_BYTES) / ms, "B/s");
+  return [["pinned copy", rate, "from the card's model; the two copies above are pageable"]];
 }
 
 function measureLaunches(): { launchMs: number; roundTripMs: number } {

@@ -69,7 +69,7 @@ describe.each(DEVICES)("bad indices on %s", (device) => {
     expect(tf.softmax(tf.tensor1d([0, 0]).add(tf.tensor1d([0, -Infinity]))).arraySync()).toEqual([1, 0]);
     const zeros = tf.zeros([20]);
     const before = memoryAllocated();
-    expect(() => zeros.log()).toThrow("log made Infinity");
+    expect(() => zeros.log()).toThrow("log made -Infinity");
     expect(() => zeros.div(zeros)).toThrow("div made NaN");
     expect(memoryAllocated()).toBe(before);
   });
