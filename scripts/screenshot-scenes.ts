@@ -1,10 +1,16 @@
-// Runs a real training loop in JupyterLab, and photographs the result.
+// Runs real code in JupyterLab, and photographs the results.
 import { join } from "node:path";
 import { packageRoot } from "../kernel/paths";
 import { startLab } from "../test/support/lab";
 import { drawnTraces, NotebookPage, writeNotebook } from "../test/support/notebook-page";
 
 const NOTEBOOK = "training.ipynb";
+
+/** The README quotes this. */
+const OVERTAKE = `%%profile --compare cpu,sim:t4 --sweep n=16,64,256,1024
+import * as tf from "@tensorflow/tfjs";
+const x = tf.ones([n, n]);
+x.matMul(x).relu().sum().dataSync();`;
 
 const SET_UP = `import * as tf from "@tensorflow/tfjs";
 %device sim
@@ -30,11 +36,17 @@ const lab = await startLab({ scale: 1.5 });
 try {
   const { page } = lab;
   const notebook = new NotebookPage(page);
-  await page.setViewportSize({ width: 1320, height: 1270 });
+  await page.setViewportSize({ width: 1100, height: 1100 });
   writeNotebook(lab, NOTEBOOK, []);
   await notebook.load(`${lab.url}/lab`);
   await notebook.command("application:toggle-left-area");
   await notebook.open(NOTEBOOK);
+  const sweep = await notebook.run(OVERTAKE);
+  await drawnTraces(sweep.locator(".dl-chart"));
+  await sweep.getByText(/^Crossover: sim:t4.* overtakes cpu/).waitFor();
+  await sweep.screenshot({ path: imagePath("overtake.png") });
+
+  await page.setViewportSize({ width: 1320, height: 1270 });
   await notebook.command("devicelab:show-panel");
   await notebook.run(SET_UP);
   const cell = await notebook.run(TRAIN);

@@ -2,7 +2,7 @@
 // with hundreds of them opens quickly.
 
 import { Signal } from "@lumino/signaling";
-import type { Config, Data, Layout } from "plotly.js";
+import type { Config, Data, Layout, PlotlyHTMLElement, PlotRelayoutEvent } from "plotly.js";
 import { el } from "../dom";
 import { sanitize } from "./sanitize";
 import { loadPlotly, type Plotly } from "./plotly";
@@ -17,10 +17,12 @@ export interface ChartSource {
   /** For screen readers. */
   label: string;
   /** In units of the font size, so that the chart grows with the text. */
-  height: number;
+  height(theme: Theme, width: number): number;
   /** Labels are given as plain text. */
   draw(theme: Theme, width: number): Drawing;
   onError(error: unknown): void;
+  /** The reader chose a range of x, or the whole axis again. */
+  onZoom?(range: [number, number] | undefined): void;
 }
 
 const CONFIG: Partial<Config> = {
@@ -30,6 +32,15 @@ const CONFIG: Partial<Config> = {
   modeBarButtonsToRemove: ["select2d", "lasso2d", "autoScale2d"],
   toImageButtonOptions: { filename: "chart", scale: 2 },
 };
+
+/** plotly's own reset goes back to the range that it first drew, which may have been a zoomed one. */
+const SHARED_ZOOM: Partial<Config> = {
+  ...CONFIG,
+  doubleClick: "autosize",
+  modeBarButtonsToRemove: ["select2d", "lasso2d", "resetScale2d"],
+};
+
+const USUAL_WIDTH = 1000;
 
 let drawQueue: Promise<void> = Promise.resolve();
 
@@ -50,7 +61,8 @@ export class Chart {
       this.near = entries.at(-1)!.isIntersecting;
       this.schedule();
     }, margins);
-    this.resized = new ResizeObserver(() => this.invalidate());
+    // A change of height inside the observer would be reported as a loop.
+    this.resized = new ResizeObserver(() => requestAnimationFrame(() => this.invalidate()));
     this.nearby.observe(this.node);
     this.resized.observe(this.node);
     themeChanged.connect(this.invalidate, this);
@@ -60,7 +72,6 @@ export class Chart {
   update(source: ChartSource): void {
     this.source = source;
     this.node.setAttribute("aria-label", source.label);
-    this.node.style.height = `${source.height}em`;
     this.invalidate();
   }
 
@@ -80,9 +91,20 @@ export class Chart {
     drawQueue = drawQueue.then(() => this.plotly?.purge(this.node));
   }
 
-  private invalidate(): void {
+  /** Draws it again, once it is near the screen. */
+  invalidate(): void {
+    this.fit();
     this.stale = true;
     this.schedule();
+  }
+
+  /** A narrower chart may be taller, because its title and legend wrap. */
+  private fit(): void {
+    const width = this.node.clientWidth;
+    // Until it is laid out, it keeps the room that it would need on a wide page.
+    const theme = width > 0 ? readTheme(this.node) : readTheme(document.body);
+    if (width > 0 || !this.node.style.height)
+      this.node.style.height = `${this.source.height(theme, width || USUAL_WIDTH)}em`;
   }
 
   private schedule(): void {
@@ -96,6 +118,7 @@ export class Chart {
   }
 
   private async draw(): Promise<void> {
+    this.fit();
     const { clientWidth: width, clientHeight: height } = this.node;
     if (this.disposed || width === 0) return;
     this.stale = false;
@@ -104,7 +127,17 @@ export class Chart {
     this.plotly = await loadPlotly(data.map(({ type }) => type ?? "scatter"));
     // A constant `uirevision` keeps the reader's zoom through each update.
     const whole = { uirevision: 1, ...layout, width, height, template: theme.template };
-    await this.plotly.react(this.node, data as Data[], whole, CONFIG);
+    await this.plotly.react(this.node, data as Data[], whole, this.source.onZoom ? SHARED_ZOOM : CONFIG);
+    if (!this.node.dataset.drawn)
+      (this.node as unknown as PlotlyHTMLElement).on("plotly_relayout", (change) => this.onRelayout(change));
     this.node.dataset.drawn = "true";
+  }
+
+  private onRelayout(change: PlotRelayoutEvent): void {
+    if (!Object.keys(change).some((key) => /^xaxis\.(auto)?range/.test(key))) return;
+    // A drag changes the ends one by one, and a reset asks for the automatic range.
+    const dragged = "xaxis.range[0]" in change || "xaxis.range[1]" in change;
+    const { range } = (this.node as unknown as PlotlyHTMLElement).layout.xaxis;
+    this.source.onZoom?.(dragged ? (range as [number, number]) : undefined);
   }
 }

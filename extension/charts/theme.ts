@@ -14,6 +14,7 @@ export interface Theme {
   quiet: string;
   background: string;
   fontSize: number;
+  fontFamily: string;
 }
 
 export function readTheme(node: HTMLElement): Theme {
@@ -45,5 +46,5 @@ export function readTheme(node: HTMLElement): Theme {
   };
   const colorscale = VIRIDIS.map((colour, index): [number, string] => [index / (VIRIDIS.length - 1), colour]);
   const template = { layout, data: { heatmap: [{ colorscale, autocolorscale: false }] } };
-  return { template, text, quiet, background, fontSize };
+  return { template, text, quiet, background, fontSize, fontFamily: font.family };
 }

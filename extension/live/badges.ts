@@ -1,7 +1,7 @@
 // What each cell cost, under the cell. Badges are drawn beside the document and never saved in it.
 
 import type { Cell, ICodeCellModel } from "@jupyterlab/cells";
-import type { NotebookPanel } from "@jupyterlab/notebook";
+import { NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 import { type PanelLayout, Widget } from "@lumino/widgets";
 import { modelledFor } from "../../kernel/shared/labels";
 import type { CellCost } from "../../kernel/shared/live";
@@ -35,8 +35,8 @@ export function showBadges(notebook: NotebookPanel, settings: Settings): void {
   };
   const drawAll = (): void => {
     for (const cell of notebook.content.widgets) {
-      if (cell.model.type !== "code" || !link.costs.has(cell.model.id)) continue;
-      if (!watched.has(cell)) watch(cell);
+      if (cell.model.type !== "code") continue;
+      if (link.costs.has(cell.model.id) && !watched.has(cell)) watch(cell);
       draw(cell);
     }
   };
@@ -50,6 +50,10 @@ export function showBadges(notebook: NotebookPanel, settings: Settings): void {
     });
   };
 
+  // JupyterLab clears the count of a queued cell without a signal, and a skipped cell gets no new one.
+  NotebookActions.executionScheduled.connect((_, { notebook: source, cell }) => {
+    if (source === notebook.content && link.costs.delete(cell.model.id)) drawSoon();
+  }, notebook);
   link.costsChanged.connect(drawSoon, notebook);
   settings.changed.connect(drawSoon, notebook);
   notebook.model?.cells.changed.connect(drawSoon, notebook);

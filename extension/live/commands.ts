@@ -1,6 +1,5 @@
 import type { JupyterFrontEnd } from "@jupyterlab/application";
 import type { ICommandPalette } from "@jupyterlab/apputils";
-import type { INotebookTracker } from "@jupyterlab/notebook";
 import type { Settings } from "../settings";
 import type { ActiveLink } from "./active";
 import { openDeviceMenu } from "./device-menu";
@@ -8,7 +7,6 @@ import { openDeviceMenu } from "./device-menu";
 export interface CommandContext {
   app: JupyterFrontEnd;
   palette: ICommandPalette | null;
-  notebooks: INotebookTracker;
   active: ActiveLink;
   settings: Settings;
   showPanel(): void;
@@ -16,7 +14,7 @@ export interface CommandContext {
 
 type Command = Parameters<JupyterFrontEnd["commands"]["addCommand"]>[1];
 
-export function addCommands({ app, palette, notebooks, active, settings, showPanel }: CommandContext): void {
+export function addCommands({ app, palette, active, settings, showPanel }: CommandContext): void {
   const isEnabled = (): boolean => active.link !== undefined;
   const isSync = (): boolean => active.link?.pending.sync ?? active.link?.state?.sync ?? false;
   const commands: Record<string, Command> = {
@@ -24,9 +22,9 @@ export function addCommands({ app, palette, notebooks, active, settings, showPan
       label: "Choose Device…",
       isEnabled,
       execute: () => {
-        const toolbar = notebooks.currentWidget?.toolbar.node;
-        const anchor = toolbar?.querySelector<HTMLElement>(".dl-picker-button") ?? toolbar;
-        const { link } = active;
+        const { link, widget } = active;
+        // A console has no picker, and a narrow notebook may hide its own.
+        const anchor = widget?.toolbar.node.querySelector<HTMLElement>(".dl-picker-button") ?? widget?.node;
         // Wait until the palette has closed. Otherwise it would take the focus from the menu.
         if (link && anchor) requestAnimationFrame(() => openDeviceMenu(link, anchor));
       },

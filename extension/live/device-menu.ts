@@ -173,10 +173,10 @@ function onKey(event: KeyboardEvent, menu: HTMLElement, close: () => void): void
 
 /** Under the anchor or else over it, and always inside the window. */
 function place(menu: HTMLElement, anchor: HTMLElement): void {
-  const { top, right, bottom } = anchor.getBoundingClientRect();
+  const { top, left, bottom } = anchor.getBoundingClientRect();
   const { offsetWidth: width, offsetHeight: height } = menu;
   const within = (value: number, max: number): string =>
     `${Math.max(MARGIN, Math.min(value, max - MARGIN))}px`;
-  menu.style.left = within(right - width, innerWidth - width);
+  menu.style.left = within(left, innerWidth - width);
   menu.style.top = within(top > innerHeight / 2 ? top - height - 4 : bottom + 4, innerHeight - height);
 }

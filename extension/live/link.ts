@@ -1,6 +1,6 @@
-// What one notebook knows of its devicelab kernel. Every view reads this, and redraws on its signals.
+// What one notebook or console knows of its devicelab kernel. Every view reads this, and redraws on its signals.
 
-import type { ISessionContext } from "@jupyterlab/apputils";
+import { type ISessionContext, showErrorMessage } from "@jupyterlab/apputils";
 import type { Kernel } from "@jupyterlab/services";
 import { Signal } from "@lumino/signaling";
 import type {
@@ -11,11 +11,13 @@ import type {
   KernelState,
   LiveReport,
 } from "../../kernel/shared/live";
-import { WATCH_LEASE_MS } from "../../kernel/shared/live";
+import { updatePicked, WATCH_LEASE_MS } from "../../kernel/shared/live";
 import { Channel } from "./channel";
 import { History } from "./history";
 
 export const KERNEL = "devicelab";
+/** While a cell runs, memory is sampled this often, for the status bar. */
+const BUSY_SAMPLE_MS = 500;
 const links = new WeakMap<ISessionContext, KernelLink>();
 
 export function linkOf(session: ISessionContext): KernelLink {
@@ -37,16 +39,19 @@ export class KernelLink {
   readonly changed = new Signal<this, void>(this);
   readonly sampled = new Signal<this, void>(this);
   readonly costsChanged = new Signal<this, void>(this);
-  readonly refused = new Signal<this, string>(this);
 
   private channel: Channel | undefined;
   /** The user's choice in the menu, unless a cell changed it later. It is sent again after a restart. */
   private picked: Choice = {};
+  private watchMs = 0;
+  private busy = false;
+  private busyCheck: number | undefined;
   private everyMs = 0;
   private lease: number | undefined;
 
   constructor(private readonly session: ISessionContext) {
     session.kernelChanged.connect(() => this.follow());
+    session.statusChanged.connect(() => this.checkBusySoon());
     session.disposed.connect(() => this.detach());
     this.follow();
   }
@@ -66,8 +71,26 @@ export class KernelLink {
     this.changed.emit();
   }
 
-  /** 0 stops the samples. */
+  /** With 0, there are samples only while a cell runs. */
   watch(everyMs: number): void {
+    this.watchMs = everyMs;
+    this.adjustWatch();
+  }
+
+  /** Not at once, because every request makes the kernel busy for a moment, ours too. */
+  private checkBusySoon(): void {
+    this.busyCheck ??= window.setTimeout(() => {
+      this.busyCheck = undefined;
+      const wasBusy = this.busy;
+      this.busy = this.session.session?.kernel?.status === "busy";
+      this.adjustWatch();
+      // A sample from the cell's last moments may have arrived after the state that followed it.
+      if (wasBusy && !this.busy) this.channel?.send({ type: "state" });
+    }, BUSY_SAMPLE_MS);
+  }
+
+  private adjustWatch(): void {
+    const everyMs = this.watchMs || (this.busy ? BUSY_SAMPLE_MS : 0);
     if (everyMs === this.everyMs) return;
     this.everyMs = everyMs;
     this.history.pause();
@@ -118,12 +141,17 @@ export class KernelLink {
   private clearState(): void {
     this.state = this.devices = undefined;
     this.history.clear();
+    this.costs.clear();
+    this.costsChanged.emit();
     this.changed.emit();
   }
 
   private receive(report: LiveReport): void {
+    this.picked = updatePicked(this.picked, report);
     switch (report.type) {
       case "sample":
+        for (const [name, { liveBytes }] of Object.entries(report.memory))
+          if (this.state) this.state.liveBytes[name] = liveBytes;
         this.history.add(report);
         return this.sampled.emit();
       case "costs":
@@ -131,21 +159,17 @@ export class KernelLink {
         return this.costsChanged.emit();
       case "state":
         this.state = report;
-        if (report.afterCell && report.device?.name !== this.picked.device) delete this.picked.device;
-        if (report.afterCell && report.sync !== this.picked.sync) delete this.picked.sync;
         break;
       case "devices":
         this.devices = report.devices;
         this.cards = report.cards;
         break;
       case "chosen":
-        this.picked = { ...this.picked, ...report.choice };
         this.pending = {};
         break;
       case "refused":
         this.pending = {};
-        delete this.picked.device;
-        this.refused.emit(report.message);
+        void showErrorMessage("The device was not changed", report.message);
         break;
     }
     this.changed.emit();

@@ -1,4 +1,4 @@
-// The side panel. The kernel samples only while this can be seen.
+// The side panel. It asks for samples only while it can be seen.
 
 import { Widget } from "@lumino/widgets";
 import { el, setChildren } from "../dom";
@@ -40,7 +40,12 @@ export class LivePanel extends Widget {
     if (!visible) return;
     setChildren(
       this.node,
-      el("h2", {}, "Devices", link && el("span", { class: "dl-quiet" }, ` ${this.active.notebookName}`)),
+      el(
+        "h2",
+        {},
+        "Devices",
+        link && el("span", { class: "dl-quiet" }, ` ${this.active.widget?.title.label}`),
+      ),
       ...(link
         ? drawMeters(link)
         : [

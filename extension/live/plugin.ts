@@ -1,5 +1,5 @@
 import { ILayoutRestorer, type JupyterFrontEndPlugin } from "@jupyterlab/application";
-import { ICommandPalette, IToolbarWidgetRegistry, showErrorMessage } from "@jupyterlab/apputils";
+import { ICommandPalette, IToolbarWidgetRegistry } from "@jupyterlab/apputils";
 import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
 import { ISettingRegistry } from "@jupyterlab/settingregistry";
 import { IStatusBar } from "@jupyterlab/statusbar";
@@ -30,17 +30,14 @@ export const livePlugin: JupyterFrontEndPlugin<void> = {
   ) {
     const settings = new Settings();
     settings.load(registry).catch((error) => console.warn("devicelab is using its default settings.", error));
-    const active = new ActiveLink(notebooks);
+    const active = new ActiveLink(app.shell);
 
     toolbars.addFactory<NotebookPanel>(
       "Notebook",
       "devicelab-device",
       (notebook) => new DevicePicker(linkOf(notebook.sessionContext)),
     );
-    notebooks.widgetAdded.connect((_, notebook) => {
-      showBadges(notebook, settings);
-      linkOf(notebook.sessionContext).refused.connect(showRefusal);
-    });
+    notebooks.widgetAdded.connect((_, notebook) => showBadges(notebook, settings));
 
     const panel = new LivePanel(active, settings);
     const showPanel = (): void => app.shell.activateById(panel.id);
@@ -51,13 +48,9 @@ export const livePlugin: JupyterFrontEndPlugin<void> = {
       item: new DeviceStatus(active, showPanel),
       align: "left",
       rank: 2,
-      isActive: () => active.link?.state?.device !== undefined,
+      isActive: () => active.isInFront && active.link?.state?.device !== undefined,
       activeStateChanged: active.changed,
     });
-    addCommands({ app, palette, notebooks, active, settings, showPanel });
+    addCommands({ app, palette, active, settings, showPanel });
   },
 };
-
-function showRefusal(_: unknown, message: string): void {
-  void showErrorMessage("The device was not changed", message);
-}

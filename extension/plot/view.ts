@@ -1,13 +1,17 @@
+import { hasNumbersAsNames } from "../../kernel/shared/plot/axis-kind";
 import { findPlotProblem } from "../../kernel/shared/plot/check";
 import { describePlot } from "../../kernel/shared/plot/describe";
-import { isRecord, pick, type PlotSpec } from "../../kernel/shared/plot/spec";
+import { isRecord, pick, pickText, type PlotSpec } from "../../kernel/shared/plot/spec";
 import { Chart, type ChartSource, type Drawing } from "../charts/chart";
+import { TITLE_LINE, wrapTitle } from "../charts/heading";
+import type { Theme } from "../charts/theme";
 import { el } from "../dom";
 import type { View } from "../output";
 
 /** At this font size, the chart has exactly the layout's `height` in pixels. */
 const USUAL_FONT_SIZE = 14;
 const NARROW = 520;
+const MAX_TITLE = 500;
 
 export function createPlotView(data: unknown, fail: (error: unknown) => void): View {
   const spec = checkPlot(data);
@@ -37,12 +41,44 @@ function checkPlot(data: unknown): PlotSpec {
 function sourceOf(spec: PlotSpec, onError: (error: unknown) => void): ChartSource {
   const { data, layout } = spec;
   const pixels = typeof layout.height === "number" ? Math.min(Math.max(layout.height, 120), 4000) : 350;
+  const title = pickText(layout, "title", "text")?.slice(0, MAX_TITLE);
+  const scale = (theme: Theme): number =>
+    Math.min(Math.abs(Number(pick(layout, "title", "font", "size"))) / theme.fontSize, 4) || 1.1;
+  const titleLines = (theme: Theme, width: number): string[] =>
+    title ? wrapTitle(title, theme, (width / theme.fontSize - 2) / scale(theme)) : [];
+  const titleHeight = (theme: Theme, width: number): number =>
+    titleLines(theme, width).length * TITLE_LINE * scale(theme);
+  const axisOf = (name: "x" | "y"): object => ({
+    ...(hasNumbersAsNames(spec, name) && { type: "category" }),
+    ...(isRecord(layout[`${name}axis`]) && (layout[`${name}axis`] as object)),
+  });
   return {
     label: describePlot(spec),
-    height: pixels / USUAL_FONT_SIZE,
+    // The first line of a title is part of the layout's height.
+    height: (theme, width) =>
+      pixels / USUAL_FONT_SIZE + Math.max(0, titleHeight(theme, width) - TITLE_LINE * scale(theme)),
     onError,
-    draw({ fontSize }, width) {
-      const top = fontSize * (pick(layout, "title", "text") ? 3.2 : 2);
+    draw(theme, width) {
+      const { fontSize } = theme;
+      const top = fontSize * (2 + titleHeight(theme, width));
+      const lines = titleLines(theme, width);
+      // A title that needs the whole width starts at the chart's edge, and not at the axis.
+      const isLong = wrapTitle(title ?? "", theme, (width / fontSize - 12) / scale(theme)).length > 1;
+      const corner = { xref: "container", x: fontSize / width, xanchor: "left" };
+      const hanging = {
+        yref: "container",
+        y: 1,
+        yanchor: "top",
+        pad: { t: (0.8 + scale(theme)) * fontSize },
+      };
+      const heading = title && {
+        title: {
+          ...(isLong && corner),
+          ...(lines.length > 1 && hanging),
+          ...(layout.title as object),
+          text: lines.join("\n"),
+        },
+      };
       const margin = {
         l: fontSize * 3,
         r: fontSize,
@@ -53,8 +89,11 @@ function sourceOf(spec: PlotSpec, onError: (error: unknown) => void): ChartSourc
       const legend = width < NARROW ? { orientation: "h", yref: "container", y: 0, yanchor: "bottom" } : {};
       // A heatmap is mostly a matrix or an image here, and both have their first row on top.
       const matrix = data.some(({ type }) => type === "heatmap") && !pick(layout, "yaxis", "range");
-      const yaxis = { ...(matrix && { autorange: "reversed" }), ...(isRecord(layout.yaxis) && layout.yaxis) };
-      return { data, layout: { legend, ...layout, margin, yaxis } } as Drawing;
+      const yaxis = { ...(matrix && { autorange: "reversed" }), ...axisOf("y") };
+      return {
+        data,
+        layout: { legend, ...layout, ...heading, margin, xaxis: axisOf("x"), yaxis },
+      } as Drawing;
     },
   };
 }

@@ -4,6 +4,7 @@ import type { Annotations, LayoutAxis, Shape } from "plotly.js";
 import {
   type Axis,
   colourOf,
+  curveOf,
   type Figure,
   formatValue,
   type Guide,
@@ -37,7 +38,19 @@ export function axisOf(axis: Axis, ticks: number[] | undefined): Partial<LayoutA
   };
 }
 
-export function traceOf({ x, y }: Figure, series: Series, labels: PointLabels | undefined): object {
+/** A curve through a series' points is a trace of its own, because its vertices are no measurements. */
+export function tracesOf(figure: Figure, series: Series, labels: PointLabels | undefined): object[] {
+  const curve = curveOf(figure, series);
+  if (!curve) return [traceOf(figure, series, labels)];
+  const legendgroup = series.name;
+  const line = traceOf(figure, { ...series, ...curve, kind: "line" }, undefined);
+  return [
+    { ...traceOf(figure, { ...series, kind: "points" }, labels), legendgroup },
+    { ...line, legendgroup, showlegend: false, hoverinfo: "skip" },
+  ];
+}
+
+function traceOf({ x, y }: Figure, series: Series, labels: PointLabels | undefined): object {
   const color = colourOf(series.colour);
   const trace = {
     name: series.name,

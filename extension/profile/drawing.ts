@@ -4,34 +4,52 @@ import type { Annotations, Data, Shape } from "plotly.js";
 import type { Figure } from "../../kernel/shared/figure";
 import { buildScale, type Scale } from "../../kernel/shared/svg-scale";
 import type { Drawing } from "../charts/chart";
+import { type Heading, headingOf, widthOf } from "../charts/heading";
 import type { Theme } from "../charts/theme";
-import { axisOf, guideOf, traceOf } from "./drawing-parts";
+import { axisOf, guideOf, tracesOf } from "./drawing-parts";
 import { placeLabels } from "./point-labels";
 
 /** The margins around each plot, in units of the font size. */
-const [HEAD, FOOT, LEFT, RIGHT] = [4.4, 3.4, 5.5, 1.5];
+const [FOOT, LEFT, RIGHT] = [3.4, 5.5, 1.5];
 const PLOT_HEIGHTS: Record<string, number | undefined> = { roofline: 16, sweep: 14, comparison: 10 };
 
 function plotHeight([{ id }]: readonly Figure[]): number {
   return PLOT_HEIGHTS[id] ?? 7.5;
 }
 
-export function heightOf(figures: readonly Figure[]): number {
-  return figures.length * (HEAD + plotHeight(figures)) + FOOT;
+function headingsOf(figures: readonly Figure[], theme: Theme, width: number): Heading[] {
+  // plotly may widen the left margin for long labels.
+  const room = width / theme.fontSize - LEFT - RIGHT - 3;
+  return figures.map(({ title, series }) =>
+    headingOf(
+      title,
+      series.map(({ name }) => name),
+      theme,
+      room,
+    ),
+  );
+}
+
+export function heightOf(figures: readonly Figure[], theme: Theme, width: number): number {
+  return headingsOf(figures, theme, width).reduce(
+    (sum, { height }) => sum + height + plotHeight(figures),
+    FOOT,
+  );
 }
 
 export function drawFigures(figures: readonly Figure[], theme: Theme, width: number): Drawing {
   const em = theme.fontSize;
   const [first] = figures;
   const [across, down] = [width / em - LEFT - RIGHT - 2, plotHeight(figures)];
-  const paper = heightOf(figures) - HEAD - FOOT;
+  const headings = headingsOf(figures, theme, width);
+  const paper = heightOf(figures, theme, width) - headings[0].height - FOOT;
   const xScale = scaleOf(first, "x", across, Math.max(3, Math.floor(across / 8)));
   const yName = (index: number): string => (index === 0 ? "y" : `y${index + 1}`);
   const data: Data[] = [];
   const shapes: Partial<Shape>[] = [];
   const annotations: Partial<Annotations>[] = [];
   const layout: Record<string, unknown> = {
-    margin: { l: LEFT * em, r: RIGHT * em, t: HEAD * em, b: FOOT * em },
+    margin: { l: LEFT * em, r: RIGHT * em, t: headings[0].height * em, b: FOOT * em },
     showlegend: true,
     hovermode: first.id === "roofline" ? "closest" : "x",
     xaxis: {
@@ -42,7 +60,7 @@ export function drawFigures(figures: readonly Figure[], theme: Theme, width: num
   };
   figures.forEach((figure, index) => {
     const suffix = yName(index).slice(1);
-    const top = 1 - (index * (HEAD + down)) / paper;
+    const top = 1 - headings.slice(1, index + 1).reduce((sum, { height }) => sum + height + down, 0) / paper;
     const yScale = scaleOf(figure, "y", down, 4);
     layout[`yaxis${suffix}`] = {
       ...axisOf(figure.y, figure.y.log ? yScale.ticks : undefined),
@@ -52,36 +70,32 @@ export function drawFigures(figures: readonly Figure[], theme: Theme, width: num
       rangemode: "tozero",
       nticks: 5,
     };
-    layout[`legend${suffix}`] = { orientation: "h", x: 0, y: top, yanchor: "bottom", bgcolor: "#00000000" };
-    const corner = {
-      xref: "paper",
+    layout[`legend${suffix}`] = {
+      orientation: "h",
+      traceorder: "normal",
       x: 0,
-      xanchor: "left",
-      yref: "paper",
       y: top,
       yanchor: "bottom",
-    } as const;
-    annotations.push({
-      text: figure.title,
-      ...corner,
-      yshift: 1.9 * em,
-      showarrow: false,
-      font: { weight: 600 },
-    });
+      bgcolor: "#00000000",
+    };
+    annotations.push(headings[index].annotation(top));
 
     // plotly fits its axes more tightly than these scales do.
     const labels = placeLabels(figure.series, xScale, yScale, across - 2);
     figure.series.forEach((series, at) => {
-      data.push({
-        ...traceOf(figure, series, labels[at]),
-        yaxis: yName(index),
-        legend: `legend${suffix}`,
-      } as Data);
+      for (const trace of tracesOf(figure, series, labels[at]))
+        data.push({ ...trace, yaxis: yName(index), legend: `legend${suffix}` } as Data);
     });
     figure.guides?.forEach((guide, at) => {
       const { shape, annotation } = guideOf(figure, guide, yName(index), theme.quiet);
       shapes.push(shape);
-      annotations.push({ ...annotation, yshift: -1.3 * em * at });
+      const [from, length] = [xScale.place(guide.value), widthOf(guide.label, theme) + 2];
+      const side =
+        guide.axis === "x" &&
+        from + length > across &&
+        from > across / 2 &&
+        ({ xanchor: "right", xshift: -4 } as const);
+      annotations.push({ ...annotation, ...side, yshift: -1.3 * em * at });
     });
   });
   return { data, layout: { ...layout, shapes, annotations } };

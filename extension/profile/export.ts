@@ -1,8 +1,24 @@
+import { Notification } from "@jupyterlab/apputils";
+import type { Profile } from "../../kernel/shared/profile";
+import { chromeTrace, describeOmitted } from "../../kernel/shared/trace";
 import type { Chart } from "../charts/chart";
 import { readTheme } from "../charts/theme";
-import { download } from "../dom";
+import { download, downloadJson } from "../dom";
 
 const SCALE = 2;
+
+export function downloadTrace(name: string, profile: Profile): void {
+  const trace = chromeTrace(profile);
+  downloadJson(name, trace);
+  const omitted = describeOmitted(trace);
+  if (omitted)
+    Notification.warning(
+      `The saved trace has ${omitted}. For more, run the cell with %%profile --trace FILE.`,
+      {
+        autoClose: false,
+      },
+    );
+}
 
 /** Saves the charts as one picture, under a heading that says which device they are from. */
 export async function downloadPng(name: string, heading: string, charts: readonly Chart[]): Promise<void> {

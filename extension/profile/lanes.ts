@@ -4,23 +4,33 @@ import type { Annotations, Data, Shape } from "plotly.js";
 import { colourOf } from "../../kernel/shared/figure";
 import { BAR_COLOURS, kindsIn, type Lanes, wordsOn } from "../../kernel/shared/lanes";
 import type { Drawing } from "../charts/chart";
+import { type Heading, headingOf } from "../charts/heading";
 import type { Theme } from "../charts/theme";
 import { axisOf } from "./drawing-parts";
 
 /** In units of the font size. */
-const [HEAD, FOOT, RIGHT, PITCH, CHARACTER] = [4.4, 3.4, 1.5, 3.2, 0.55];
+const [FOOT, RIGHT, PITCH, CHARACTER] = [3.4, 1.5, 3.2, 0.55];
 /** The share of a lane's height that its bars fill. */
 const THICKNESS = 0.72;
 
-export function heightOfLanes({ lanes }: Lanes): number {
-  return HEAD + lanes.length * PITCH + FOOT;
+function leftOf({ lanes }: Lanes): number {
+  return 1 + CHARACTER * Math.max(10, ...lanes.map(({ name }) => name.length));
+}
+
+function headOf(chart: Lanes, theme: Theme, width: number): Heading {
+  return headingOf(chart.title, kindsIn(chart), theme, width / theme.fontSize - leftOf(chart) - RIGHT);
+}
+
+export function heightOfLanes(chart: Lanes, theme: Theme, width: number): number {
+  return headOf(chart, theme, width).height + chart.lanes.length * PITCH + FOOT;
 }
 
 export function drawLanes(chart: Lanes, theme: Theme, width: number): Drawing {
-  const { title, x, lanes } = chart;
+  const { x, lanes } = chart;
   const em = theme.fontSize;
-  const left = 1 + CHARACTER * Math.max(10, ...lanes.map(({ name }) => name.length));
-  const msPerEm = x.range[1] / (width / em - left - RIGHT);
+  const left = leftOf(chart);
+  const heading = headOf(chart, theme, width);
+  const msPerEm = (x.range[1] - x.range[0]) / (width / em - left - RIGHT);
   const data = kindsIn(chart).map((kind) => {
     const bars = lanes.flatMap((lane, row) =>
       lane.bars.filter((bar) => bar.kind === kind).map((bar) => ({ ...bar, row })),
@@ -52,14 +62,10 @@ export function drawLanes(chart: Lanes, theme: Theme, width: number): Drawing {
       }),
     ),
   );
-  const heading: Partial<Annotations> = {
-    ...{ text: title, xref: "paper", x: 0, xanchor: "left", yref: "paper", y: 1, yanchor: "bottom" },
-    ...{ yshift: 1.9 * em, showarrow: false, font: { weight: 600 } },
-  };
   return {
     data,
     layout: {
-      margin: { l: left * em, r: RIGHT * em, t: HEAD * em, b: FOOT * em },
+      margin: { l: left * em, r: RIGHT * em, t: heading.height * em, b: FOOT * em },
       barmode: "overlay",
       hovermode: "closest",
       showlegend: true,
@@ -73,7 +79,7 @@ export function drawLanes(chart: Lanes, theme: Theme, width: number): Drawing {
         ...{ fixedrange: true, showgrid: false, zeroline: false },
       },
       shapes: grounds,
-      annotations: [heading, ...words],
+      annotations: [heading.annotation(1), ...words],
     },
   };
 }

@@ -1,12 +1,15 @@
 import { Notification } from "@jupyterlab/apputils";
 import type { Cell, ICodeCellModel } from "@jupyterlab/cells";
 import type { INotebookTracker, Notebook } from "@jupyterlab/notebook";
+import { findLine } from "./find-line";
 
 export interface Place {
   /** The execution count. */
   cell: number;
   line: number;
   id?: string;
+  /** The cell's text when it ran, by line number, as far as it is known. */
+  known: Map<number, string>;
   /** It is the cell that the profile is an output of. */
   own: boolean;
 }
@@ -30,9 +33,12 @@ export async function revealLine(
   await notebook.scrollToCell(cell, "start");
   await cell.ready;
   const { editor } = cell;
-  const line = place.line - 1;
-  const text = editor?.getLine(line);
-  if (!editor || text === undefined) return explain(`That cell no longer has a line ${place.line}.`);
+  const lines = cell.model.sharedModel.getSource().split(/\r\n|\r|\n/);
+  const found = findLine(lines, place.known, place.line);
+  if (!editor || !found) return explain(`Line ${place.line} of that cell has changed since this profile.`);
+  const [line, text] = [found - 1, lines[found - 1]];
+  // On focus the browser puts its caret at the start, and the editor moves it only for a cursor that has changed.
+  editor.setCursorPosition({ line: 0, column: 0 });
   notebook.mode = "edit";
   editor.focus();
   // A cursor, because the next key would replace a selection.
@@ -44,8 +50,9 @@ export async function revealLine(
 
 function findCell({ widgets }: Notebook, output: HTMLElement, { cell, id, own }: Place): Cell | undefined {
   return (
-    widgets.find(({ model }) => model.id === id) ??
+    // A copy of a cell has its outputs, but another id.
     widgets.find(({ node }) => own && node.contains(output)) ??
+    widgets.find(({ model }) => model.id === id) ??
     // Old notebook formats keep no ids, and a run without a browser sends none.
     widgets.find(({ model }) => (model as ICodeCellModel).executionCount === cell)
   );

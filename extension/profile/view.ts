@@ -17,18 +17,19 @@ import {
   markTable,
   opTable,
 } from "../../kernel/shared/tables";
-import { chromeTrace } from "../../kernel/shared/trace";
 import { formatMs } from "../../kernel/shared/units";
 import { readProfile } from "../../kernel/shared/validate";
 import { Chart, type ChartSource } from "../charts/chart";
-import { button, type Child, downloadJson, el, keepKeys, setChildren } from "../dom";
+import { button, type Child, el, keepKeys, setChildren } from "../dom";
 import type { View } from "../output";
 import { drawFigures, heightOf } from "./drawing";
-import { downloadPng } from "./export";
+import { downloadPng, downloadTrace } from "./export";
+import { knownLines } from "./find-line";
 import { drawLanes, heightOfLanes } from "./lanes";
 import type { Reveal } from "./reveal";
 import { findings, headline, summary } from "./summary";
 import { tableView } from "./table";
+import { TimeZoom } from "./zoom";
 
 const FIRST_ROWS = 6;
 const FIRST_LINES = 20;
@@ -36,6 +37,7 @@ const FIRST_LINES = 20;
 export class ProfileView implements View {
   readonly node = el("div", { class: "dl-profile" });
   private readonly charts: Chart[] = [];
+  private readonly zoom = new TimeZoom();
   private readonly profile: Profile;
 
   constructor(
@@ -109,10 +111,15 @@ export class ProfileView implements View {
   private chart(...candidates: (Figure | undefined)[]): Child {
     const figures = candidates.filter((figure) => figure !== undefined);
     if (figures.length === 0) return false;
+    const [{ x }] = figures;
+    const zoomed = (range: [number, number]): Figure[] =>
+      figures.map((each) => ({ ...each, x: { ...x, range } }));
     return this.addChart(figures.map(({ id }) => id).join(" "), {
       label: figures.map(({ title, description }) => `${title}. ${description}`).join(" "),
-      height: heightOf(figures),
-      draw: (theme, width) => drawFigures(figures, theme, width),
+      height: (theme, width) => heightOf(figures, theme, width),
+      ...(x.unit === "ms" && x.range
+        ? this.zoom.follow(x, 0, (range, theme, width) => drawFigures(zoomed(range), theme, width))
+        : { draw: (theme, width) => drawFigures(figures, theme, width) }),
     });
   }
 
@@ -121,8 +128,10 @@ export class ProfileView implements View {
     if (!lanes) return false;
     const chart = this.addChart("lanes", {
       label: `${lanes.title}: ${lanes.lanes.map(({ name, detail }) => `${name} ${detail}`).join(", ")}.`,
-      height: heightOfLanes(lanes),
-      draw: (theme, width) => drawLanes(lanes, theme, width),
+      height: (theme, width) => heightOfLanes(lanes, theme, width),
+      ...this.zoom.follow(lanes.x, this.profile.timeline!.window!.start, (range, theme, width) =>
+        drawLanes({ ...lanes, x: { ...lanes.x, range } }, theme, width),
+      ),
     });
     return el("div", {}, chart, el("p", { class: "dl-quiet dl-caption" }, lanes.caption));
   }
@@ -131,6 +140,7 @@ export class ProfileView implements View {
     const chart = new Chart({ ...source, onError: this.fail });
     chart.node.dataset.figures = ids;
     this.charts.push(chart);
+    if (source.onZoom) this.zoom.charts.push(chart);
     return chart.node;
   }
 
@@ -141,12 +151,13 @@ export class ProfileView implements View {
         showErrorMessage("The picture was not saved", messageOf(error)),
       );
     };
-    const saveTrace = (): void => downloadJson("profile.trace.json", chromeTrace(this.profile));
+    const { timeline, comparison } = this.profile;
+    const saveTrace = (): void => downloadTrace("profile.trace.json", this.profile);
     return el(
       "div",
       { class: "dl-exports", role: "group", "aria-label": "Export" },
       this.charts.length > 0 && button("dl-button", savePng, "Save PNG"),
-      this.profile.timeline && !this.profile.comparison && button("dl-button", saveTrace, "Save trace"),
+      (comparison ? comparison.events : timeline) && button("dl-button", saveTrace, "Save trace"),
     );
   }
 
@@ -159,7 +170,8 @@ export class ProfileView implements View {
   private open({ cell, line }: { cell?: number; line?: number }): void {
     if (cell === undefined || !line) return;
     const { cellIds, listing } = this.profile;
-    this.reveal(this.node, { cell, line, id: cellIds?.[cell], own: cell === listing?.cell });
+    const known = knownLines(this.profile, cell);
+    this.reveal(this.node, { cell, line, known, id: cellIds?.[cell], own: cell === listing?.cell });
   }
 }
 

@@ -49,6 +49,11 @@ export interface Plot {
 /** Updates come at most this often, and take at most this share of a loop's time. */
 const MIN_GAP_MS = 100;
 const MAX_SHARE = 0.05;
+/**
+ * One step of a loop may append to several traces. No timer fires in a loop that never awaits, so each
+ * of those appends is drawn at once, as part of one update, until that update has taken this long.
+ */
+const MAX_UPDATE_MS = 250;
 
 const awaitingRedraw = new Set<LivePlot>();
 onCell({ end: () => awaitingRedraw.forEach((figure) => figure.draw()) });
@@ -65,6 +70,8 @@ class LivePlot implements Plot {
   readonly #id = randomUUID();
   #spec: PlotSpec;
   #nextDraw = 0;
+  /** The traces whose appends the latest update drew, and the time that it took. */
+  #latest: { traces: Set<number>; ms: number } | undefined;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(spec: PlotSpec) {
@@ -79,22 +86,33 @@ class LivePlot implements Plot {
   }
 
   append(point: unknown, trace: number | string = 0): void {
-    withUsageErrors(() => appendPoint(this.#spec.data, trace, point));
-    this.#drawSoon();
+    const index = withUsageErrors(() => appendPoint(this.#spec.data, trace, point));
+    const due = performance.now() >= this.#nextDraw;
+    const latest = due ? { traces: new Set<number>(), ms: 0 } : this.#latest;
+    if (!latest || latest.traces.has(index) || latest.ms > MAX_UPDATE_MS) {
+      // A later step has begun, and is drawn as a whole.
+      this.#latest = undefined;
+      return this.#drawSoon();
+    }
+    this.#latest = { traces: latest.traces.add(index), ms: this.draw(true, latest.ms) };
   }
 
-  draw(update = true): void {
+  /** Gives the time that the update has taken, with `earlierMs` of it before this call. */
+  draw(update = true, earlierMs = 0): number {
+    this.#latest = undefined;
     clearTimeout(this.#timer);
     awaitingRedraw.delete(this);
     const start = performance.now();
     show(plotBundle(this.#spec), { id: this.#id, update });
     const end = performance.now();
-    this.#nextDraw = end + Math.max(MIN_GAP_MS, (end - start) / MAX_SHARE);
+    const ms = earlierMs + end - start;
+    this.#nextDraw = end + Math.max(MIN_GAP_MS, ms / MAX_SHARE);
+    return ms;
   }
 
   #drawSoon(): void {
     const wait = this.#nextDraw - performance.now();
-    if (wait <= 0) return this.draw();
+    if (wait <= 0) return void this.draw();
     if (awaitingRedraw.has(this)) return;
     awaitingRedraw.add(this);
     this.#timer = setTimeout(() => this.draw(), wait).unref();

@@ -20,10 +20,11 @@ export function findJupyterLab(extras: string[] = []): JupyterLab | undefined {
   return found && { python: found.python, version: found.versions.jupyterlab };
 }
 
-export function installedFolders(dataFolder: string): { kernel: string; extension: string } {
+export function installedFolders(dataFolder: string): Record<"kernel" | "extension" | "template", string> {
   return {
     kernel: join(dataFolder, "kernels", KERNEL_NAME),
     extension: join(dataFolder, "labextensions", KERNEL_NAME),
+    template: join(dataFolder, "nbconvert", "templates", "lab", "display_priority.j2"),
   };
 }
 

@@ -37,7 +37,7 @@ export function describeCrash(
     `All variables are gone, so run the cells that make them again. Device settings are ${settings}.`,
   );
   const evalue = lines.join("\n");
-  return { ename: "KernelCrash", evalue, traceback: [`\x1b[31mKernelCrash\x1b[39m: ${evalue}`] };
+  return { ename: "KernelCrash", evalue, traceback: [`\x1b[1mKernelCrash\x1b[0m: ${evalue}`] };
 }
 
 function causeOf({ code, signal, stderr, exitSite, reason }: RunnerExit): string {

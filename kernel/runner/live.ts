@@ -53,7 +53,8 @@ export function connectLive(send: (report: RunnerReport) => void): (request: unk
   const choose = (choice: Choice): void => {
     try {
       if (choice.device !== undefined) useDevice(choice.device);
-      if (choice.sync !== undefined) setModes({ sync: choice.sync });
+      // `--nan` waits for each op too, so it ends with sync.
+      if (choice.sync !== undefined) setModes(choice.sync ? { sync: true } : { sync: false, nan: false });
       send({ type: "chosen", choice: { ...choice, ...(choice.device && { device: currentDevice() }) } });
     } catch (error) {
       send({ type: "refused", message: messageOf(error) });

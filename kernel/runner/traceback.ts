@@ -25,14 +25,14 @@ const MAX_SOURCE_CHARACTERS = 200;
 /** Only a frame that ends in a bracket has a name. In any other, " (" is part of the path. */
 const FRAME = /^\s+at (?:async )?(?:(.+?) \((?=.*\)$))?(.+?):(\d+):\d+\)?$/;
 
-const red = (text: string): string => `\x1b[31m${text}\x1b[39m`;
-const cyan = (text: string): string => `\x1b[36m${text}\x1b[39m`;
+/** No colour is easy to read on both of JupyterLab's backgrounds for an error. */
+const bold = (text: string): string => `\x1b[1m${text}\x1b[0m`;
 
 /** `site` is the line that was running, for an error whose stack names none. This never throws. */
 export function describeError(thrown: unknown, site: Site): CellError {
   try {
     const { ename, evalue } = summarise(thrown);
-    const traceback = [`${red(ename)}: ${evalue}`, ...locate(thrown, site)];
+    const traceback = [`${bold(ename)}: ${evalue}`, ...locate(thrown, site)];
     const hint =
       thrown instanceof ReferenceError
         ? findHint(evalue)
@@ -40,12 +40,12 @@ export function describeError(thrown: unknown, site: Site): CellError {
     if (hint) traceback.push(hint);
     for (const cause of causesOf(thrown)) {
       const { ename, evalue } = summarise(cause);
-      traceback.push(`Caused by ${red(ename)}: ${evalue}`, ...locate(cause, 0));
+      traceback.push(`Caused by ${bold(ename)}: ${evalue}`, ...locate(cause, 0));
     }
     return { ename, evalue, traceback };
   } catch {
     const evalue = "a value was thrown that cannot be shown";
-    return { ename: "Error", evalue, traceback: [`${red("Error")}: ${evalue}`] };
+    return { ename: "Error", evalue, traceback: [`${bold("Error")}: ${evalue}`] };
   }
 }
 
@@ -89,14 +89,14 @@ function pointAt({ place }: SourceError, site: Site): string[] {
   const at = siteOf(positionOf(site).cell, place.line);
   const text = (place.file ? undefined : findSourceLine(at)) ?? place.lineText;
   const from = Math.max(0, place.column - MAX_SOURCE_CHARACTERS / 2);
-  const caret = `${text.slice(from, place.column).replace(/\S/g, " ")}${red("^")}`;
+  const caret = `${text.slice(from, place.column).replace(/\S/g, " ")}${bold("^")}`;
   const where = place.file ? `${shorten(place.file)}:${place.line}` : describeSite(at);
-  return [`  at ${cyan(where)}`, `    ${cut(text.slice(from), MAX_SOURCE_CHARACTERS)}`, `    ${caret}`];
+  return [`  at ${bold(where)}`, `    ${cut(text.slice(from), MAX_SOURCE_CHARACTERS)}`, `    ${caret}`];
 }
 
 function frameAt(site: Site, within = ""): StackFrame[] {
   if (positionOf(site).line === 0) return [];
-  return [{ where: cyan(describeSite(site)) + within, source: findSourceLine(site), inCell: true }];
+  return [{ where: bold(describeSite(site)) + within, source: findSourceLine(site), inCell: true }];
 }
 
 /** Leaves out the kernel and Node. Of consecutive frames in packages, it keeps only the first. */
@@ -112,7 +112,7 @@ function framesOf({ stack, message }: Error): StackFrame[] {
     if (cell) frames.push(...frameAt(siteOf(Number(cell), Number(line)), within));
     else if (!isAbsolute(path) || dirname(path) === dirname(bundlePath("runner"))) continue;
     else if (!path.includes("node_modules")) {
-      frames.push({ where: cyan(`${shorten(path)}:${line}`) + within, source: readLine(path, Number(line)) });
+      frames.push({ where: bold(`${shorten(path)}:${line}`) + within, source: readLine(path, Number(line)) });
     } else if (!inPackage) frames.push({ where: `${path.replace(/.*node_modules./, "")}:${line}${within}` });
     inPackage = path.includes("node_modules");
   }

@@ -51,6 +51,29 @@ export function colourOf(index: number): string {
   return PALETTE[index % PALETTE.length];
 }
 
+const CURVE_STEPS = 16;
+
+/**
+ * A figure's guides on x were worked out from straight lines between its points. On a log axis such a line is a
+ * curve, and it is drawn as one, so that lines cross where their guide is. Undefined where no curve is needed.
+ */
+export function curveOf({ x, y, guides = [] }: Figure, series: Series): Pick<Series, "x" | "y"> | undefined {
+  const marked = guides.filter(({ axis }) => axis === "x").map(({ value }) => value);
+  if (marked.length === 0 || !(x.log || y.log) || series.kind !== "line-points") return undefined;
+  const points = series.x.flatMap((to, at) => {
+    const from = series.x[at - 1];
+    if (!(from < to)) return [[to, series.y[at]]];
+    const steps = Array.from({ length: CURVE_STEPS - 1 }, (_, step) => (step + 1) / CURVE_STEPS).map(
+      (share) => (x.log ? from * (to / from) ** share : from + share * (to - from)),
+    );
+    const slope = (series.y[at] - series.y[at - 1]) / (to - from);
+    return [...steps, ...marked.filter((value) => value > from && value < to), to]
+      .sort((a, b) => a - b)
+      .map((value) => [value, series.y[at] - slope * (to - value)]);
+  });
+  return { x: points.map(([value]) => value), y: points.map(([, value]) => value) };
+}
+
 export function formatValue(axis: Axis, value: number): string {
   if (axis.categories) return axis.categories[value] ?? "";
   switch (axis.unit) {

@@ -94,4 +94,17 @@ export type RunnerReport =
 /** `everyMs` of 0 stops the samples. So does `WATCH_LEASE_MS` without another request. */
 export type LiveRequest = RunnerRequest | { type: "watch"; everyMs: number };
 
-export type LiveReport = RunnerReport | Sample;
+/** `picked` tells a page that has just opened what was picked before. */
+export type LiveReport = RunnerReport | Sample | { type: "picked"; choice: Choice };
+
+/** What the user has picked in the menu and no cell has changed since, once `report` is taken into account. */
+export function updatePicked(picked: Choice, report: LiveReport): Choice {
+  if (report.type === "chosen" || report.type === "picked") return { ...picked, ...report.choice };
+  const kept = { ...picked };
+  if (report.type === "refused") delete kept.device;
+  if (report.type === "state" && report.afterCell) {
+    if (report.device?.name !== kept.device) delete kept.device;
+    if (report.sync !== kept.sync) delete kept.sync;
+  }
+  return kept;
+}

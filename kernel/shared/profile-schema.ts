@@ -231,6 +231,9 @@ const crossover = z.object({
   at: number,
 });
 
+export type RunEvents = z.infer<typeof runEvents>;
+const runEvents = z.object({ spans: z.array(span), omittedSpans: number });
+
 export type Comparison = z.infer<typeof comparison>;
 const comparison = z.object({
   /** The swept variable. */
@@ -238,6 +241,8 @@ const comparison = z.object({
   /** By value, then by device in the order given. */
   runs: z.array(comparedRun),
   crossovers: list(crossover),
+  /** For a trace: a few events of each of `runs`, in the same order. */
+  events: z.optional(z.array(runEvents)),
 });
 
 export type Profile = z.infer<typeof profileSchema>;

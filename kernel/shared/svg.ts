@@ -1,12 +1,16 @@
 // Draws a figure as script-free SVG. Text takes the page's colour, so it suits light and dark themes.
 
 import { clip, escapeHtml } from "./escape";
-import { colourOf, type Figure, formatValue, type Guide, type Series } from "./figure";
+import { colourOf, curveOf, type Figure, formatValue, type Guide, type Series } from "./figure";
 import { createLabelPlacer } from "./label-room";
 import { buildScale, fits, type Scale } from "./svg-scale";
+import { wrap } from "./wrap";
 
 /** A high estimate for 12px sans-serif, because the kernel cannot measure text. */
 export const CHARACTER_WIDTH = 6.6;
+const [TITLE_CHARACTER_WIDTH, TITLE_LINE] = [7.6, 16];
+/** In characters. A title is wrapped, so each of its lines is a label. */
+const [MAX_TITLE, MAX_LABEL] = [200, 128];
 
 interface PlotArea {
   figure: Figure;
@@ -21,11 +25,20 @@ interface PlotArea {
 export const round = (value: number): number => Math.round(value * 10) / 10;
 
 export function label(text: string, x: number, y: number, attributes = ""): string {
-  return `<text x="${round(x)}" y="${round(y)}" ${attributes}>${escapeHtml(clip(text, 64))}</text>`;
+  return `<text x="${round(x)}" y="${round(y)}" ${attributes}>${escapeHtml(clip(text, MAX_LABEL))}</text>`;
 }
 
 export function rule(x1: number, y1: number, x2: number, y2: number, attributes: string): string {
   return `<path d="M${round(x1)} ${round(y1)}L${round(x2)} ${round(y2)}" ${attributes}/>`;
+}
+
+/** `extra` is the height of the lines after the first. */
+export function drawTitle(title: string, width: number): { markup: string; extra: number } {
+  const lines = wrap(clip(title, MAX_TITLE), (line) => line.length * TITLE_CHARACTER_WIDTH <= width);
+  const markup = lines.map((line, at) =>
+    label(line, 0, 14 + at * TITLE_LINE, 'font-size="13" font-weight="600"'),
+  );
+  return { markup: markup.join(""), extra: (lines.length - 1) * TITLE_LINE };
 }
 
 /** The opening tag and the title. */
@@ -34,12 +47,12 @@ export function openSvg(title: string, description: string, width: number, heigh
     `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${width} ${height}" width="${width}" role="img"`,
     ` aria-label="${escapeHtml(`${title}. ${description}`)}" style="max-width:100%;height:auto"`,
     ` font-family="system-ui,sans-serif" font-size="12" fill="currentColor">`,
-    label(title, 0, 14, 'font-size="13" font-weight="600"'),
+    drawTitle(title, width).markup,
   ].join("");
 }
 
 export function figureSvg(figure: Figure, width = 460, height = 240): string {
-  const legend = drawLegend(figure.series, width);
+  const legend = drawLegend(figure.series, width, drawTitle(figure.title, width).extra);
   const [top, bottom, right] = [legend.bottom + 14, height - (figure.x.label ? 40 : 26), width - 24];
   const values = (axis: "x" | "y"): number[] => [
     ...figure.series.flatMap((series) => series[axis]),
@@ -72,8 +85,8 @@ function stroke({ colour, dashed }: Series, width: number): string {
   return `fill="none" stroke="${colourOf(colour)}" stroke-width="${width}"${dashed ? ' stroke-dasharray="5 3"' : ""}`;
 }
 
-function drawLegend(all: Series[], width: number): { markup: string; bottom: number } {
-  let [x, y, markup] = [0, 32, ""];
+function drawLegend(all: Series[], width: number, drop: number): { markup: string; bottom: number } {
+  let [x, y, markup] = [0, 32 + drop, ""];
   for (const series of all.slice(0, 12).filter(({ name }) => name)) {
     const name = clip(series.name, 32);
     const length = 34 + name.length * CHARACTER_WIDTH;
@@ -85,7 +98,7 @@ function drawLegend(all: Series[], width: number): { markup: string; bottom: num
     markup += label(name, x + 19, y);
     x += length;
   }
-  return { markup, bottom: markup ? y : 16 };
+  return { markup, bottom: markup ? y : 16 + drop };
 }
 
 function drawAxes({ figure, x, y, left, right, top, bottom }: PlotArea): string {
@@ -138,7 +151,7 @@ function drawSeries(area: PlotArea, series: Series): string {
       })
     : [];
   if (series.kind === "points") return dots.join("");
-  const moves = points.map(({ x, y }, at) =>
+  const moves = placePoints(area, { ...series, ...curveOf(area.figure, series) }).map(({ x, y }, at) =>
     at === 0 ? `M${x} ${y}` : series.kind === "step" ? `H${x}V${y}` : `L${x} ${y}`,
   );
   return `<path d="${moves.join("")}" stroke-linejoin="round" ${stroke(series, 1.8)}/>${dots.join("")}`;

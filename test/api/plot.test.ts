@@ -120,6 +120,14 @@ describe("updates", () => {
     expect(traces()[0].y).toEqual(count(10_000));
   });
 
+  test("of one step are all sent, though no timer fires", () => {
+    const curves = plot([{ y: [] }, { y: [] }, { y: [] }]);
+    vi.advanceTimersByTime(100);
+    for (const step of count(1000)) for (const trace of count(3)) curves.append(step, trace);
+    expect(shown).toHaveLength(4);
+    expect(traces().map(({ y }) => y)).toEqual([[0], [0], [0]]);
+  });
+
   test("outside any cell are sent by a timer", () => {
     plot([]).append(4);
     vi.advanceTimersByTime(100);

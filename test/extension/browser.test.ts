@@ -2,11 +2,14 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { findChromium, NO_CHROMIUM } from "../support/lab";
 import { devicesSuite } from "./devices.suite";
+import { exportSuite } from "./export.suite";
 import { hostsSuite } from "./hosts.suite";
+import { layoutSuite } from "./layout.suite";
 import { modelledSuite } from "./modelled.suite";
 import { panelSuite } from "./panel.suite";
 import { plotSuite } from "./plot.suite";
 import { profileSuite } from "./profile.suite";
+import { runAllSuite } from "./run-all.suite";
 import { savedSuite } from "./saved.suite";
 import { lab, start } from "./stage";
 
@@ -30,6 +33,9 @@ describe.runIf(found)("in Chromium", () => {
   describe("devices", devicesSuite);
   describe("modelled cards", modelledSuite);
   describe("live panel", panelSuite);
+  describe("layout", layoutSuite);
+  describe("Run All", runAllSuite);
+  describe("HTML export", exportSuite);
   describe("saved notebooks", savedSuite);
   describe("hosts", hostsSuite);
 });

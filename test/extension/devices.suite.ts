@@ -1,7 +1,21 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { busyUntil, eventually, IMPORTS, lab, notebook, page, pick, picker, printed, textOf } from "./stage";
+import { parseBytes } from "../../kernel/shared/units";
+import {
+  backToMain,
+  busyUntil,
+  eventually,
+  IMPORTS,
+  lab,
+  notebook,
+  page,
+  pick,
+  picker,
+  printed,
+  reload,
+  textOf,
+} from "./stage";
 
 const CURRENT = 'require("devicelab").currentDevice()';
 const status = () => page.locator(".dl-status-button:visible");
@@ -52,6 +66,53 @@ export function devicesSuite() {
     await textOf(picker().locator(".dl-flag")).toBe("");
   });
 
+  test("unticking sync ends --nan too", async () => {
+    await notebook.run("%device sync on --nan");
+    await textOf(picker().locator(".dl-flag")).toBe(" sync");
+    await pick("sync");
+    await page.keyboard.press("Escape");
+    await textOf(picker().locator(".dl-flag")).toBe("");
+    expect(await printed("tf.tidy(() => tf.zeros([1]).div(0).dataSync()[0])")).toBe("NaN");
+    await textOf(await notebook.run("%device")).toContain("sync off, ");
+  });
+
+  test("the status bar's memory moves during a cell, with the panel closed", async () => {
+    const bytes = async () => parseBytes(/[\d.]+ \w?B/.exec((await status().textContent())!)![0])!;
+    const before = await bytes();
+    await notebook.start(
+      `const heap = [];\n${busyUntil("status-seen", "heap.push(tf.tensor1d(new Float32Array(1e4)));")}`,
+    );
+    try {
+      await eventually(bytes).toBeGreaterThan(before + 100_000);
+      expect(await page.locator(".dl-panel").isVisible()).toBe(false);
+    } finally {
+      writeFileSync(join(lab.root, "status-seen"), "");
+    }
+    await notebook.run("tf.dispose(heap);");
+    await eventually(bytes).toBe(before);
+  });
+
+  test("the status bar shows a console's own device, and none for an editor", async () => {
+    await notebook.command("console:create", { kernelPreference: { name: "devicelab" } });
+    try {
+      await textOf(status()).toMatch(/^cpu/);
+      await page.evaluate(() => {
+        jupyterapp.shell.currentWidget.sessionContext.session.kernel.requestExecute({
+          code: "%device meta:t4",
+        });
+      });
+      await textOf(status()).toMatch(/^meta:t4:0 modelled/);
+    } finally {
+      await page.evaluate(() => jupyterapp.shell.currentWidget.sessionContext.shutdown());
+      await backToMain();
+    }
+    await textOf(status()).toMatch(/^sim:0 simulated/);
+    writeFileSync(join(lab.root, "notes.txt"), "");
+    await notebook.command("docmanager:open", { path: "notes.txt" });
+    await textOf(status()).toBe("");
+    await backToMain();
+  });
+
   test("a choice made during a cell that awaits takes effect after it", async () => {
     const loop = busyUntil("picked", "await new Promise(setImmediate);");
     const cell = await notebook.start(`console.log("begun");\n${loop}\nconsole.log(${CURRENT})`);
@@ -64,7 +125,9 @@ export function devicesSuite() {
     await textOf(picker().locator(".dl-device")).toBe("sim:1 simulated");
   });
 
-  test("a picked device is there for the first cell after a restart", async () => {
+  test("a picked device is there for the first cell after a reload and a restart", async () => {
+    await reload();
+    await textOf(picker().locator(".dl-device")).toBe("sim:1 simulated");
     await page.evaluate(() => jupyterapp.shell.currentWidget.sessionContext.restartKernel());
     expect(await printed(CURRENT)).toBe("sim:1");
     await notebook.run(`${IMPORTS}\n%device cpu`);

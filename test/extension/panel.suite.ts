@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parseBytes } from "../../kernel/shared/units";
 import { canStandIn } from "../support/nvidia";
-import { busyUntil, eventually, lab, MAIN, notebook, page, picker, textOf } from "./stage";
+import { busyUntil, eventually, lab, notebook, page, picker, reload, textOf } from "./stage";
 
 const meter = (kind: string) => page.locator(`.dl-meter[data-kind="${kind}"]`);
 
@@ -38,10 +38,7 @@ export function panelSuite() {
       await eventually(() =>
         page.evaluate(() => jupyterapp.shell.currentWidget.sessionContext.kernelDisplayStatus),
       ).toBe("busy");
-      await notebook.command("docmanager:save");
-      // The server would keep the path of a /lab/tree address, and hand it to Notebook 7's pages.
-      await notebook.load(`${lab.url}/lab`);
-      await notebook.open(MAIN);
+      await reload();
       await textOf(picker().locator(".dl-device")).toBe("sim:1 simulated");
       await moves();
     } finally {

@@ -72,6 +72,39 @@ export function plotSuite() {
     expect(await element!.evaluate((node) => node.isConnected)).toBe(true);
   });
 
+  test("two curves of a loop that never awaits are at the same step", async () => {
+    const cell = await notebook.start(`const pair = plot([{ name: "a", y: [] }, { name: "b", y: [] }]);
+for (const epoch of [1, 2]) {
+  for (const until = performance.now() + 500; performance.now() < until; );
+  pair.append(epoch, "a");
+  pair.append(-epoch, "b");
+}
+${busyUntil("pair-seen", "")}`);
+    try {
+      await eventually(async () => (await drawnTraces(cell.locator(".dl-chart"))).map(({ y }) => y)).toEqual([
+        [1, 2],
+        [-1, -2],
+      ]);
+    } finally {
+      writeFileSync(join(lab.root, "pair-seen"), "");
+    }
+    await notebook.finish();
+  });
+
+  test("numbers in strings are names for bars and numbers for a line, also in the static form", async () => {
+    const cell = await notebook.run(
+      `for (const type of ["bar", "line"]) plot({ type, x: ["1", "32", "256"], y: [3, 2, 1] });`,
+    );
+    const pictures = (await notebook.outputs()).map(({ data }) => data!["image/svg+xml"] as string);
+    for (const [index, named] of [true, false].entries()) {
+      const chart = cell.locator(".dl-chart").nth(index);
+      await drawnTraces(chart);
+      const ticks = await chart.locator(".xtick").allTextContents();
+      expect([ticks.includes("32"), ticks.includes("100")]).toEqual([named, !named]);
+      expect([">32<", ">100<"].map((tick) => pictures[index].includes(tick))).toEqual([named, !named]);
+    }
+  });
+
   test("labels stay text, and a layout fetches nothing", async () => {
     const label = '<a href="/x">a & b</a>';
     const layout = {

@@ -54,6 +54,19 @@ export function busyUntil(file: string, body: string) {
   return `while (!require("node:fs").existsSync("${file}")) {\n  ${body}\n  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);\n}`;
 }
 
+export async function reload() {
+  await notebook.command("docmanager:save");
+  // The server would keep the path of a /lab/tree address, and hand it to Notebook 7's pages.
+  await notebook.load(`${lab.url}/lab`);
+  await notebook.open(MAIN);
+}
+
+/** Closes the notebook or console in front, which leaves its kernel running. */
+export async function backToMain() {
+  await page.evaluate(() => jupyterapp.shell.currentWidget.dispose());
+  await notebook.open(MAIN);
+}
+
 export async function printed(expression: string, on = notebook) {
   await on.run(`console.log(${expression})`);
   return (await on.outputs())

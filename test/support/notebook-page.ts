@@ -11,22 +11,25 @@ declare global {
 }
 
 export type Bundle = Record<string, unknown>;
-export type CellSpec = string | { source: string; shows: Bundle };
+export type CellSpec = string | { source: string; shows: Bundle } | { markdown: string };
+
+function cellOf(cell: CellSpec): object {
+  const code = { cell_type: "code", execution_count: null };
+  if (typeof cell === "string") return { ...code, source: cell, outputs: [] };
+  if ("markdown" in cell) return { cell_type: "markdown", source: cell.markdown };
+  return {
+    ...code,
+    source: cell.source,
+    outputs: [{ output_type: "display_data", metadata: {}, data: cell.shows }],
+  };
+}
 
 export function writeNotebook(lab: Lab, name: string, cells: CellSpec[], kernel = "devicelab"): void {
   const notebook = {
     nbformat: 4,
     nbformat_minor: 5,
     metadata: { kernelspec: { name: kernel, display_name: kernel } },
-    cells: cells.map((cell, index) => ({
-      id: `cell-${index}`,
-      cell_type: "code",
-      metadata: {},
-      execution_count: null,
-      source: typeof cell === "string" ? cell : cell.source,
-      outputs:
-        typeof cell === "string" ? [] : [{ output_type: "display_data", metadata: {}, data: cell.shows }],
-    })),
+    cells: cells.map((cell, index) => ({ id: `cell-${index}`, metadata: {}, ...cellOf(cell) })),
   };
   writeFileSync(join(lab.root, name), JSON.stringify(notebook));
 }

@@ -1,11 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { ExplainedError, messageOf } from "../../session/errors";
 import { keepProfile, showProfile } from "../../profile/latest";
-import { SPANS_IN_TRACE } from "../../profile/record/recorder";
-import { buildProfile, record, type RecordedRun, withFullTrace } from "../../profile/run";
+import { buildProfile, record, withFullTrace } from "../../profile/run";
 import type { Profile } from "../../shared/profile";
-import { chromeTrace } from "../../shared/trace";
-import { formatCount, formatNumber } from "../../shared/units";
+import { type ChromeTrace, chromeTrace, describeOmitted } from "../../shared/trace";
+import { formatNumber } from "../../shared/units";
 import type { MagicCall, MagicCode } from "../magic";
 import { type ProfilePlan, readPlan } from "./profile-plan";
 
@@ -13,8 +12,11 @@ export async function runProfile(call: MagicCall, code: MagicCode): Promise<{ va
   const plan = readPlan(call);
   if (!plan.devices && !plan.sweep) return profileOnce(code, plan, call.cell);
   const { compare } = await import("../../measure/compare");
-  const { last, failure } = await compare(code.toFunction(plan.sweep ? [plan.sweep.variable] : []), plan);
-  if (last) publish(last.profile, last.run, plan);
+  const { last, traces, failure } = await compare(
+    code.toFunction(plan.sweep ? [plan.sweep.variable] : []),
+    plan,
+  );
+  if (last) publish(last, plan, () => chromeTrace(last, traces));
   if (failure) throw failure.error;
   return undefined;
 }
@@ -39,23 +41,26 @@ async function profileOnce(
       "The last value is a promise, and its work is not in this profile. Put await before it.",
     );
   }
-  publish(profile, run, plan);
+  publish(profile, plan, () => chromeTrace(withFullTrace(profile, run.recorded)));
   if (run.failure) throw run.failure.error;
   return run.value;
 }
 
 /** The profile is shown even if a file cannot be written. */
-function publish(profile: Profile, run: RecordedRun<unknown>, { traceFile, jsonFile }: ProfilePlan): void {
+function publish(
+  profile: Profile,
+  { traceFile, jsonFile }: ProfilePlan,
+  buildTrace: () => ChromeTrace,
+): void {
   keepProfile(profile);
   try {
     if (jsonFile) writeFileSync(jsonFile, JSON.stringify(profile, null, 1));
     if (!traceFile) return;
-    const trace = chromeTrace(withFullTrace(profile, run.recorded));
+    const trace = buildTrace();
     writeFileSync(traceFile, JSON.stringify(trace));
-    const cut =
-      trace.otherData.omittedEvents > 0
-        ? ` It holds the first ${formatCount(SPANS_IN_TRACE)} events and the longest of the rest.`
-        : "";
+    const omitted = describeOmitted(trace);
+    const kept = profile.comparison ? "the first of each run" : "the first, and the longest of the rest";
+    const cut = omitted ? ` It holds ${omitted}: ${kept}.` : "";
     profile.notes.push(`The trace is written; open it at ui.perfetto.dev.${cut}`);
   } catch (error) {
     throw new ExplainedError(

@@ -7,14 +7,23 @@ import { note } from "../../session/output";
 import { cursor } from "../../session/position";
 import { setScopeValue } from "../../session/scope";
 import type { ComparedRun } from "../../shared/comparison";
-import type { Profile } from "../../shared/profile";
+import type { Profile, RunEvents, Timeline } from "../../shared/profile";
 import { totalLiveBytes, watchForOrphans } from "../../profile/memory/orphans";
 import { deviceNotes, traitsOf } from "../../profile/notes";
+import { SPANS_IN_TRACE } from "../../profile/record/recorder";
 import type { Recorded } from "../../profile/record/recording";
-import { buildProfile, compact, record, type RecordedRun, type RunOptions } from "../../profile/run";
+import {
+  buildProfile,
+  compact,
+  record,
+  type RecordedRun,
+  type RunOptions,
+  withFullTrace,
+} from "../../profile/run";
 import { registerCleanup } from "../../session/cleanup";
 import { findCrossovers } from "./crossover";
 import { flatten, type Flattened, measureDifference } from "./difference";
+import { limitEvents, NO_EVENTS, SPANS_IN_COMPARISON } from "./events";
 import { quietly } from "./quiet";
 import { saveState } from "./state";
 import { sum } from "d3-array";
@@ -49,7 +58,9 @@ export interface ComparePlan extends RunOptions {
 
 export interface CompareResult {
   /** Absent if no run was timed. */
-  last?: { profile: Profile; run: RecordedRun<unknown> };
+  last?: Profile;
+  /** For a trace file: the long log of events of each run. */
+  traces: Timeline[];
   failure?: { error: unknown };
 }
 
@@ -70,7 +81,7 @@ export async function compare(
     state.release();
   });
   const freeOrphans = watchForOrphans();
-  const outcome: CompareResult = {};
+  const outcome: CompareResult = { traces: [] };
 
   async function runOnce(
     value: SweepValue | undefined,
@@ -111,6 +122,13 @@ export async function compare(
   }
 
   const rows: ComparedRun[] = [];
+  const events: RunEvents[] = [];
+  const planned = (plan.sweep?.values.length ?? 1) * (plan.devices?.length ?? 1);
+  const addRow = (row: ComparedRun, short = NO_EVENTS, long = NO_EVENTS): void => {
+    rows.push(row);
+    events.push(limitEvents(short, SPANS_IN_COMPARISON / planned));
+    if (plan.traced) outcome.traces.push({ ...long, ...limitEvents(long, SPANS_IN_TRACE / planned) });
+  };
   let isPartial = false;
   try {
     state.restore();
@@ -122,15 +140,16 @@ export async function compare(
           const profile = await buildProfile(run, plan);
           const hasValues = !resolve(profile.device).device.engine?.lacksValues;
           const difference = hasValues ? reference && measureDifference(reference, result) : undefined;
-          rows.push({ ...summarise(profile, plan), value, warmUpMs, difference });
+          const row = { ...summarise(profile, plan), value, warmUpMs, difference };
+          addRow(row, profile.timeline, withFullTrace(profile, run.recorded).timeline);
           isPartial ||= difference !== undefined && (result.isPartial || reference!.isPartial);
           if (hasValues) reference ??= result;
-          outcome.last = { profile, run };
+          outcome.last = profile;
         } catch (error) {
           // Running out of memory is a result of a sweep, so continue.
           if (!(error instanceof Error) || error.name !== "OutOfMemoryError") throw error;
           const { name, ...traits } = traitsOf(device ?? currentDevice());
-          rows.push({ device: name, ...traits, value, error: "out of memory" });
+          addRow({ device: name, ...traits, value, error: "out of memory" });
           if (!outcome.last) outcome.failure = { error };
         }
       }
@@ -144,8 +163,9 @@ export async function compare(
   }
   const unrestored = describeUnrestored(state.findUnrestored());
   if (outcome.last) {
-    attach(outcome.last.profile, rows, plan, outcome.failure);
-    outcome.last.profile.notes.push(...(isPartial ? [PARTIAL_NOTE] : []), ...unrestored, CLOSING_NOTE);
+    attach(outcome.last, rows, plan, outcome.failure);
+    outcome.last.comparison!.events = events;
+    outcome.last.notes.push(...(isPartial ? [PARTIAL_NOTE] : []), ...unrestored, CLOSING_NOTE);
   } else unrestored.forEach(note);
   return outcome;
 }

@@ -2,7 +2,14 @@
 // is opened or reloaded in the middle of a long cell is filled in at once.
 
 import type { GaugeReading } from "../../session/gauges";
-import type { CellCost, Choice, LiveReport, RunnerReport, RunnerRequest } from "../../shared/live";
+import {
+  type CellCost,
+  type Choice,
+  type LiveReport,
+  type RunnerReport,
+  type RunnerRequest,
+  updatePicked,
+} from "../../shared/live";
 import { GaugeSampler } from "./sampler";
 
 export interface RunnerAccess {
@@ -29,6 +36,7 @@ export function createLive({ tellRunner, readGauges }: RunnerAccess): Live {
   const clients = new Set<(report: LiveReport) => void>();
   const latest = new Map<"state" | "devices", RunnerReport>();
   const costs = new Map<string, CellCost>();
+  let picked: Choice = {};
   let unanswered: Choice | undefined;
 
   return {
@@ -36,6 +44,7 @@ export function createLive({ tellRunner, readGauges }: RunnerAccess): Live {
       const send = (report: LiveReport): void => comm.send(report);
       clients.add(send);
       for (const report of latest.values()) send(report);
+      if (Object.keys(picked).length > 0) send({ type: "picked", choice: picked });
       if (costs.size > 0) send({ type: "costs", costs: [...costs.values()] });
       tellRunner({ type: "state" });
       return {
@@ -66,6 +75,7 @@ export function createLive({ tellRunner, readGauges }: RunnerAccess): Live {
     fromRunner(message) {
       const report = message as RunnerReport;
       if (report.type === "state" || report.type === "devices") latest.set(report.type, report);
+      picked = updatePicked(picked, report);
       if (report.type === "chosen" || report.type === "refused") unanswered = undefined;
       for (const cost of report.type === "costs" ? report.costs : []) {
         costs.delete(cost.id);

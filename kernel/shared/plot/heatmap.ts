@@ -3,6 +3,7 @@
 import { extent, mean, range } from "d3-array";
 import { scaleLinear } from "d3-scale";
 import { clip, escapeHtml } from "../escape";
+import { drawTitle } from "../svg";
 import { formatNumber } from "../units";
 import { type Datum, pickText, type JsonTrace, VIRIDIS } from "./spec";
 
@@ -28,7 +29,8 @@ export function heatmapSvg(
   const [min, max] = extent(cells.flat().filter((value) => value !== undefined));
   if (min === undefined) return undefined;
 
-  const [left, top, right, bottom] = [100, 26, width - 100, height - 40];
+  const title = drawTitle(pickText(layout, "title", "text") ?? "", width);
+  const [left, top, right, bottom] = [100, 26 + title.extra, width - 100, height - 40];
   const paths = range(SHADES).map(() => "");
   cells.forEach((row, y) =>
     row.forEach((value, x) => {
@@ -47,7 +49,7 @@ export function heatmapSvg(
   const room = Math.floor((right - left) / ticks(columns).length / 6.6);
   return [
     '<g font-family="system-ui,sans-serif" font-size="12" fill="currentColor">',
-    text(pickText(layout, "title", "text") ?? "", 0, 14, "start", ' font-size="13" font-weight="600"'),
+    title.markup,
     `<g shape-rendering="crispEdges" transform="translate(${left} ${top}) scale(${(right - left) / cells[0].length} ${(bottom - top) / cells.length})">`,
     ...paths.map((path, index) => path && `<path fill="${shade(index)}" d="${path}"/>`),
     "</g>",

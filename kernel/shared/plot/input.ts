@@ -39,8 +39,8 @@ export function readLayout(layout: unknown): Record<string, unknown> {
   return plain;
 }
 
-/** Changes nothing if it throws. */
-export function appendPoint(traces: JsonTrace[], which: number | string, point: unknown): void {
+/** Gives the index of the trace. Changes nothing if it throws. */
+export function appendPoint(traces: JsonTrace[], which: number | string, point: unknown): number {
   const index = typeof which === "number" ? which : traces.findIndex(({ name }) => name === which);
   const trace = traces[index] as JsonTrace | undefined;
   if (!trace) {
@@ -58,7 +58,7 @@ export function appendPoint(traces: JsonTrace[], which: number | string, point: 
   }
   for (const axis of axes) (trace[axis] ??= []).push(given[axis]);
   const problem = findSizeProblem(traces);
-  if (!problem) return;
+  if (!problem) return index;
   for (const axis of axes) trace[axis]!.pop();
   throw new PlotInputError(problem);
 }

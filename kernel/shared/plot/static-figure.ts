@@ -5,6 +5,7 @@ import { bin, extent, rollup } from "d3-array";
 import { clip } from "../escape";
 import type { Axis, Figure, Series } from "../figure";
 import { fits } from "../svg-scale";
+import { hasNumbersAsNames, isNumeric } from "./axis-kind";
 import { describePlot } from "./describe";
 import { type Datum, lengthOf, modeOf, pick, pickText, type PlotSpec, type JsonTrace } from "./spec";
 
@@ -35,9 +36,10 @@ export function staticFigure(spec: PlotSpec): Figure | undefined {
   const columns = data.map((trace) =>
     trace.type === "histogram" ? countBins(trace, binned) : coordinatesOf(trace),
   );
-  const [x, y] = (horizontal ? ["yaxis", "xaxis"] : ["xaxis", "yaxis"]).map((name, index) =>
+  const [x, y] = (horizontal ? (["y", "x"] as const) : (["x", "y"] as const)).map((name, index) =>
     axisOf(
-      layout[name],
+      spec,
+      name,
       columns.flatMap((column) => (index === 0 ? column.x : column.y)),
     ),
   );
@@ -100,9 +102,10 @@ function countBins(trace: JsonTrace, all: JsonTrace[]): Coordinates {
   return { x: bins.map((_, index) => min + width * (index + 0.5)), y: bins.map(({ length }) => length) };
 }
 
-function axisOf(given: unknown, values: Datum[]): Axis {
+function axisOf(spec: PlotSpec, name: "x" | "y", values: Datum[]): Axis {
+  const given = spec.layout[`${name}axis`];
   const type = pick(given, "type");
-  const named = type === "category" || values.some((value) => value !== null && typeof value !== "number");
+  const named = type === "category" || hasNumbersAsNames(spec, name) || !values.every(isNumeric);
   const range = pick(given, "range");
   const ranged =
     !named && type !== "log" && Array.isArray(range) && range.length === 2 && range.every(Number.isFinite);

@@ -27,7 +27,7 @@ test("near ties make no crossover, and do not hide one", () => {
   expect(remark(against(95, 104, 97))).toBe("No crossover: the times are within 10% at every n compared.");
   expect(remark(against(95, 104, 200))).toMatch(/^No crossover: cpu is the fastest, or within 10% of it,/);
   expect(findCrossovers(against(150, 101, 50))).toMatchObject([
-    { faster: "gpu", after: 0, before: 2, at: 1 },
+    { faster: "gpu", after: 0, before: 2, at: 1 + 1 / 51 },
   ]);
 });
 
