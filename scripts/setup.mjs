@@ -10,11 +10,10 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 
 /**
  * @param {string} program
- * @param {string[]} args
+ * @param {string[]} [args] Without them, `program` is a line for the shell. On Windows only a shell can start npm.
  */
 function run(program, args) {
-  const shell = process.platform === "win32" && program === "npm";
-  const { status, error } = spawnSync(program, args, { cwd: root, stdio: "inherit", shell });
+  const { status, error } = spawnSync(program, args ?? [], { cwd: root, stdio: "inherit", shell: !args });
   if (status === 0) return;
   console.error(`${error?.message ?? ""}\nSet-up stopped. Run the same command again to resume.`);
   process.exit(status ?? 1);
@@ -27,7 +26,7 @@ if (process.versions.node.localeCompare(oldest, "en", { numeric: true }) < 0) {
 }
 if (!packagesAreInstalled(root)) {
   console.error("Installing npm packages");
-  run("npm", ["ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]);
+  run("npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error");
 }
 run(process.execPath, ["scripts/build.mjs"]);
 run(process.execPath, ["dist/cli.cjs", "setup", ...process.argv.slice(2)]);

@@ -1,4 +1,3 @@
-import { spawnSync } from "node:child_process";
 import { existsSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
@@ -7,7 +6,7 @@ import { packageRoot } from "../paths";
 import { copyExtension, writeKernelspec } from "./kernelspec";
 import { installedFolders } from "../hardware/jupyter";
 import { ensureOnnx } from "./setup/onnx";
-import { findActivePython } from "../hardware/python";
+import { askPython, findActivePython, IGNORE_WORKING_FOLDER } from "../hardware/python";
 import { ensureTensorFlow } from "./setup/tensorflow";
 import { say } from "./setup/tools";
 
@@ -47,8 +46,9 @@ function dataFolder({ prefix, sysPrefix }: InstallOptions): string {
 
 function activePrefix(): string {
   const python = findActivePython();
-  const asked = python && spawnSync(python, ["-c", "import sys; print(sys.prefix)"], { encoding: "utf8" });
-  if (asked && asked.status === 0) return asked.stdout.trim();
+  const script = `${IGNORE_WORKING_FOLDER}; import json; print(json.dumps(sys.prefix))`;
+  const prefix = python && askPython<string>(python, ["-c", script]);
+  if (prefix) return prefix;
   throw new UsageError("--sys-prefix needs a Python on PATH. Activate its environment, or use --prefix DIR.");
 }
 

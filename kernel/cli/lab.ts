@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { existsSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { entriesOf } from "../hardware/tensorflow/layouts";
+import { onWindows } from "../hardware/windows";
 import { UsageError } from "../session/errors";
 import { writableHome } from "../session/home";
 import { copyExtension, writeKernelspec } from "./kernelspec";
@@ -28,7 +29,8 @@ export async function lab(args: string[]): Promise<number> {
     stdio: "inherit",
   });
   // A terminal sends Ctrl-C to JupyterLab itself, which would read a second one as its confirmation.
-  process.on("SIGINT", () => process.stdin.isTTY || server.kill("SIGINT"));
+  // On Windows only a terminal can send it.
+  process.on("SIGINT", () => onWindows || process.stdin.isTTY || server.kill("SIGINT"));
   for (const signal of ["SIGTERM", "SIGHUP"] as const) process.on(signal, () => server.kill("SIGTERM"));
   const [status] = (await once(server, "exit")) as [number | null];
   return status ?? 1;

@@ -4,6 +4,7 @@ import { findCard, type Card } from "../costs/cards";
 import type { Engine } from "../engines/engine";
 import { SIMULATED_DEVICES } from "../engines/tensorflow/context";
 import { surveyNvidia } from "../hardware/nvidia";
+import { diagnoseCudaOnWindows } from "../hardware/windows";
 import type { Device } from "./device";
 import type { Engines } from "./engines";
 import { adapterFacts, cardFacts, modelledFacts, processorFacts, simFacts, type Present } from "./facts";
@@ -47,7 +48,7 @@ export const KINDS: Record<DeviceKind, KindRow> = {
   cuda: {
     description: "NVIDIA card",
     count: () => Math.max(1, surveyNvidia().cards.length),
-    probe: cardFacts,
+    probe: (name) => surveyNvidia().problem ?? diagnoseCudaOnWindows() ?? cardFacts(name),
     open: (engines, device) => engines.card(device),
     onnxProvider: "cuda",
   },

@@ -41,5 +41,7 @@ export function loadPermanently(file: string, options: { global?: boolean } = {}
   const library = ffi().load(file, options);
   const flags = KEEP_LOADED[process.platform];
   if (flags) ffi().load(null).func("void *dlopen(const char *, int)")(file, flags);
+  // Windows counts loads, and this one is never undone.
+  if (process.platform === "win32") ffi().load("kernel32.dll").func("void *LoadLibraryW(str16)")(file);
   return library;
 }

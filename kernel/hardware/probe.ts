@@ -8,6 +8,7 @@ import { stripVTControlCharacters } from "node:util";
 import { bundlePath } from "../paths";
 import { messageOf } from "../session/errors";
 import { restoreLoaderPath, withLoaderPath } from "./tensorflow/loader-path";
+import { signalOf } from "./windows";
 
 export interface ProbeFailure {
   /** A clause: "crashed with SIGABRT: …", "gave no answer in 30 s" or "failed: …". */
@@ -25,7 +26,7 @@ interface ChildOutput {
   answer: string;
   stderr: string;
   /** Absent after a timeout. */
-  exit?: { status: number | null; signal: string | null };
+  exit?: { status: number | null; signal: NodeJS.Signals | null };
 }
 
 /** Libraries print to descriptors 1 and 2, so the answer has its own. */
@@ -80,7 +81,7 @@ function readResult<T>({ answer, stderr, exit }: ChildOutput, seconds: number): 
   if (!exit) return { failure: `gave no answer in ${seconds} s`, log };
   const lastLine = log?.split("\n").findLast((line) => /\w/.test(line));
   const quote = lastLine ? `: ${lastLine.trim().slice(0, MAX_QUOTE_LENGTH)}` : "";
-  const signal = exit.signal ?? undefined;
+  const signal = signalOf(exit.status, exit.signal) ?? undefined;
   return { failure: `crashed with ${signal ?? `exit status ${exit.status}`}${quote}`, signal, log };
 }
 

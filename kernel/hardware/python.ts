@@ -1,14 +1,31 @@
 // Finds programs on PATH, and a Python that has given packages.
 import { spawnSync } from "node:child_process";
-import { accessSync, constants, existsSync, readFileSync, statSync } from "node:fs";
+import { accessSync, constants, existsSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { homes } from "../session/home";
+import { onWindows } from "./windows";
 
 export interface PythonEnvironment {
   python: string;
   /** The version of each required package, by name. */
   versions: Record<string, string>;
 }
+
+/** A Python that set-up can make its environment from. */
+export interface BasePython {
+  path: string;
+  /** Such as "3.12". */
+  version: string;
+  /** As sysconfig names it, such as "win-amd64". */
+  platform: string;
+  freeThreaded: boolean;
+}
+
+export const MIN_PYTHON = [3, 9];
+
+/** On Windows, an environment has no python3.exe, and the one on PATH is often the Store's placeholder. */
+const ACTIVE_NAMES = onWindows ? ["python", "python3", "py"] : ["python3", "python"];
+const VERSIONED_NAMES = [14, 13, 12, 11, 10, 9].map((minor) => `python3.${minor}`);
 
 /** The first line of a script, so that a student's random.py in the working folder cannot replace Python's own. */
 export const IGNORE_WORKING_FOLDER = "import sys; sys.path = [folder for folder in sys.path if folder]";
@@ -27,14 +44,32 @@ for wanted in map(Requirement, sys.argv[1:]):
 print(json.dumps({"python": sys.executable, "versions": versions}))
 `;
 
-export function findProgram(name: string): string | undefined {
+const DESCRIBE = `
+import json, sys, sysconfig
+assert sys.version_info >= (${MIN_PYTHON.join(", ")})
+print(json.dumps({"path": sys.executable, "version": "%d.%d" % sys.version_info[:2], "platform": sysconfig.get_platform(),
+                  "freeThreaded": bool(sysconfig.get_config_var("Py_GIL_DISABLED"))}))
+`;
+
+/** The JSON that a script prints last, or undefined if it fails. JSON is ASCII, whatever the code page. */
+export function askPython<T>(python: string, args: string[]): T | undefined {
+  const { status, stdout } = spawnSync(python, args, { encoding: "utf8" });
+  return status === 0 ? (JSON.parse(stdout.trim().split("\n").at(-1)!) as T) : undefined;
+}
+
+function findPrograms(name: string): string[] {
   const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
-  const file = process.platform === "win32" ? `${name}.exe` : name;
-  return folders.map((folder) => join(folder, file)).find(isProgram);
+  return folders.map((folder) => join(folder, onWindows ? `${name}.exe` : name)).filter(isProgram);
+}
+
+export function findProgram(name: string): string | undefined {
+  return findPrograms(name)[0];
 }
 
 function isProgram(path: string): boolean {
   try {
+    // The Store's programs are aliases, which `stat` cannot follow.
+    if (onWindows) return !lstatSync(path).isDirectory();
     accessSync(path, constants.X_OK);
     return statSync(path).isFile();
   } catch {
@@ -43,12 +78,31 @@ function isProgram(path: string): boolean {
 }
 
 export function pythonIn(prefix: string): string {
-  if (process.platform !== "win32") return join(prefix, "bin", "python");
+  if (!onWindows) return join(prefix, "bin", "python");
   return join(prefix, existsSync(join(prefix, "conda-meta")) ? "" : "Scripts", "python.exe");
 }
 
+/** Every Python that runs and is new enough, the active one first. */
+export function* findBasePythons(): Generator<BasePython> {
+  for (const [program, ...options] of pythonCommands()) {
+    const found = askPython<BasePython>(program, [...options, "-I", "-c", DESCRIBE]);
+    if (found) yield found;
+  }
+}
+
+function* pythonCommands(): Generator<string[]> {
+  for (const name of [...ACTIVE_NAMES, ...VERSIONED_NAMES]) yield* findPrograms(name).map((path) => [path]);
+  // python.org's installer puts only its launcher on PATH, which lists each Python as -V:3.12, or once as -3.12-64.
+  const launcher = onWindows && findProgram("py");
+  if (!launcher) return;
+  const { stdout } = spawnSync(launcher, ["--list"], { encoding: "utf8" });
+  for (const [, version] of (stdout ?? "").matchAll(/-(?:V:)?(3\.\d+)/g)) yield [launcher, `-${version}`];
+}
+
 export function findActivePython(): string | undefined {
-  return findProgram("python3") ?? findProgram("python");
+  // Only running it tells a Python from the Store's placeholder.
+  if (onWindows) return findBasePythons().next().value?.path;
+  return ACTIVE_NAMES.flatMap(findPrograms)[0];
 }
 
 /** The user's own Python if it meets every requirement (as pip writes them), else a private one that does. */
@@ -56,15 +110,14 @@ export function findPython(requirements: string[]): PythonEnvironment | undefine
   const own = [findActivePython(), interpreterOf(findProgram("jupyter-lab"))];
   const installed = homes().flatMap((home) => ["python", "conda"].map((name) => pythonIn(join(home, name))));
   for (const python of new Set([...own, ...installed])) {
-    if (!python || !existsSync(python)) continue;
-    const result = spawnSync(python, ["-c", READ_VERSIONS, ...requirements], { encoding: "utf8" });
-    if (result.status === 0) return JSON.parse(result.stdout.trim().split("\n").at(-1)!) as PythonEnvironment;
+    const found = python && askPython<PythonEnvironment>(python, ["-c", READ_VERSIONS, ...requirements]);
+    if (found) return found;
   }
 }
 
 /** pipx and uv put JupyterLab on PATH without its Python. */
 function interpreterOf(script: string | undefined): string | undefined {
-  return script && /^#!(\/\S*python[\d.]*)\s/.exec(readFileSync(script, "latin1"))?.[1];
+  return script && !onWindows ? /^#!(\/\S*python[\d.]*)\s/.exec(readFileSync(script, "latin1"))?.[1] : undefined;
 }
 
 /** The requirements in a file of one a line, with `#` comments. */

@@ -10,10 +10,10 @@ const LIBRARY_LOG = new RegExp(
       String.raw`\d{4}-\d\d-\d\d [\d:.]+: [IWEF] \S+:\d+\] `,
       String.raw`To enable the following instructions: `,
     ].join("|") +
-    String.raw`).*\n?`,
+    String.raw`).*\r?\n?`,
   "gm",
 );
-const CRASH_DUMP = /\n*(<--- Last few GCs --->|-+ Native stack trace -+|\*\*\* Check failure stack trace)/;
+const CRASH_DUMP = /[\r\n]*(<--- Last few GCs --->|-+ Native stack trace -+|\*\*\* Check failure stack trace)/;
 
 export class NativeLog {
   tail = "";

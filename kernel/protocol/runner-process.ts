@@ -6,6 +6,7 @@ import type { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { withLoaderPath } from "../hardware/tensorflow/loader-path";
+import { onWindows, signalOf } from "../hardware/windows";
 import { messageOf } from "../session/errors";
 import { LAUNCH_PAGE_BYTES, readLaunch, type LastLaunch } from "../session/last-launch";
 import { bundlePath } from "../paths";
@@ -42,12 +43,15 @@ export class RunnerProcess {
     private readonly onExit: (exit: RunnerExit) => void,
   ) {
     const token = `devicelab${Math.random().toString(36).slice(2)}`;
-    this.launchFile = openLaunchFile(token);
+    this.launchFile = onWindows ? undefined : openLaunchFile(token);
     this.child = spawn(process.execPath, [YOUNG_HEAP, bundlePath("runner"), token], {
       env: withLoaderPath(process.env),
-      stdio: ["ignore", "pipe", "pipe", "pipe", "pipe", this.launchFile ?? "ignore"],
+      // Unless a pipe is overlapped, Windows holds a write back while a read is waiting.
+      stdio: ["ignore", "pipe", "pipe", "overlapped", "overlapped", this.launchFile ?? "ignore"],
       // A process group of its own, so that its children can be interrupted and ended with it.
-      detached: process.platform !== "win32",
+      detached: !onWindows,
+      // Likewise a console of its own, with no window. It gets none if it inherits a file.
+      windowsHide: true,
     });
     this.child.on("error", (error) => this.close({ reason: `it could not start (${messageOf(error)}).` }));
     this.child.on("close", () => this.close());
@@ -79,8 +83,9 @@ export class RunnerProcess {
   kill(reason?: string): void {
     this.exit.reason ??= reason;
     try {
-      if (this.pid !== undefined)
-        process.kill(process.platform === "win32" ? this.pid : -this.pid, "SIGKILL");
+      // On Windows the runner's job ends the others.
+      if (onWindows) this.child.kill("SIGKILL");
+      else if (this.pid !== undefined) process.kill(-this.pid, "SIGKILL");
     } catch {
       // They have all ended already.
     }
@@ -140,7 +145,8 @@ export class RunnerProcess {
     this.dead = true;
     for (const stream of this.child.stdio ?? []) stream?.destroy();
     for (const reader of this.gaugeReaders.splice(0)) reader(undefined);
-    const { exitCode: code, signalCode: signal } = this.child;
+    const code = this.child.exitCode;
+    const signal = signalOf(code, this.child.signalCode);
     const launch = this.launchFile === undefined ? undefined : takeLaunch(this.launchFile);
     this.onExit({ ...this.exit, ...details, code, signal, stderr: this.nativeLog.tail, launch });
   }

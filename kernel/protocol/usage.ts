@@ -3,6 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { cpus, freemem, hostname, totalmem } from "node:os";
+import { onWindows, readWindowsUsage } from "../hardware/windows";
 import type { Content } from "./wire";
 
 interface Usage {
@@ -46,6 +47,7 @@ export function measureUsage(runnerPid: number | undefined): Content {
 
 function readProcess(pid: number): Usage | undefined {
   try {
+    if (onWindows) return readWindowsUsage(pid);
     return process.platform === "linux" ? readProc(pid) : askPs(pid);
   } catch {
     return undefined;

@@ -75,7 +75,7 @@ function writeAll(fd: number, bytes: Uint8Array): void {
       // A child process that shares the descriptor may have made it non-blocking.
       if (code === "EAGAIN") Atomics.wait(sleepCell, 0, 0, 1);
       else if (code === "EBADF") process.abort();
-      else if (code === "EPIPE") return;
+      else if (code === "EPIPE" || code === "EOF") return;
       else throw error;
     }
   }

@@ -2,6 +2,7 @@
 // Code that is awaiting is abandoned, and throws if it resumes later.
 
 import { Worker } from "node:worker_threads";
+import { enterJob, onWindows } from "../hardware/windows";
 import { gauges } from "../session/gauges";
 import { InterruptError, interruptFlag } from "../session/interrupt";
 import { bundlePath } from "../paths";
@@ -29,7 +30,7 @@ export function startWatchdog(): Worker {
   // The watchdog signals the whole process group, to stop a cell's child processes.
   process.on("SIGINT", () => {});
   Object.defineProperty(process, UNWIND, { value: unwindAsyncStack });
-  const workerData: WatchdogData = { state, interruptFlag, gauges };
+  const workerData: WatchdogData = { state, interruptFlag, gauges, job: onWindows ? enterJob() : undefined };
   const watchdog = new Worker(bundlePath("watchdog"), {
     workerData,
     execArgv: [],

@@ -4,6 +4,8 @@ export interface WatchdogData {
   state: Int32Array;
   interruptFlag: Int32Array;
   gauges: Float64Array;
+  /** On Windows, the job that stands in for a process group. */
+  job?: number;
 }
 
 /** In `state`: the serial of the running execution, or 0. */

@@ -4,6 +4,7 @@
 import { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parentPort, workerData } from "node:worker_threads";
+import { endOthersInJob } from "../hardware/windows";
 import { readGauges } from "../session/gauges";
 import { readJsonLines } from "./frames";
 import { WATCHDOG_FD, type WatchdogRequest } from "./messages";
@@ -12,7 +13,7 @@ import { ANSWERED, RUNNING, INTERRUPTED, type WatchdogData } from "./watchdog-st
 /** How long code has to notice the interrupt flag before it is terminated. */
 const TIMEOUT_MS = 250;
 
-const { state, interruptFlag, gauges } = workerData as WatchdogData;
+const { state, interruptFlag, gauges, job } = workerData as WatchdogData;
 const supervisor = new Socket({ fd: WATCHDOG_FD });
 let interrupting = false;
 
@@ -22,14 +23,15 @@ readJsonLines<WatchdogRequest>(supervisor, (request) => {
 });
 supervisor.on("error", () => {});
 supervisor.on("close", () =>
-  process.kill(process.platform === "win32" ? process.pid : -process.pid, "SIGKILL"),
+  process.kill(job === undefined ? -process.pid : process.pid, "SIGKILL"),
 );
 
 function interrupt(serial: number): void {
   Atomics.store(state, INTERRUPTED, serial);
   // Set it even if the cell has not begun: a timer from an earlier cell may be blocking it.
   Atomics.store(interruptFlag, 0, 1);
-  if (process.platform !== "win32") process.kill(-process.pid, "SIGINT");
+  if (job === undefined) process.kill(-process.pid, "SIGINT");
+  else endOthersInJob(job);
   if (interrupting) return;
   interrupting = true;
   void interruptUntilStopped().finally(() => (interrupting = false));

@@ -1,5 +1,5 @@
 // Where devicelab keeps what it downloads.
-import { accessSync, constants, existsSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdtempSync, rmdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { packageRoot } from "../paths";
@@ -19,7 +19,10 @@ export function homes(env: NodeJS.ProcessEnv = process.env): string[] {
 export function writableHome(): string {
   const [preferred, fallback = preferred] = homes();
   try {
-    accessSync(existsSync(preferred) ? preferred : packageRoot, constants.W_OK);
+    const folder = existsSync(preferred) ? preferred : packageRoot;
+    // On Windows `access` ignores a folder's permissions, so only trying tells.
+    if (process.platform === "win32") rmdirSync(mkdtempSync(join(folder, ".trial-")));
+    else accessSync(folder, constants.W_OK);
     return preferred;
   } catch {
     return fallback;

@@ -9,7 +9,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, sep } from "node:path";
 import { ExplainedError, messageOf, UsageError } from "../../session/errors";
 import { writeAtomically } from "../../session/files";
 import type { Notebook } from "./format";
@@ -23,19 +23,24 @@ export function checkOutputPath(output: string, input: string): string {
   // First, because a path through a folder that does not exist yet may lead back to the input.
   mkdirSync(dirname(output), { recursive: true });
   const existing = statSync(output, { throwIfNoEntry: false });
-  const { dev, ino } = statSync(input);
-  if (existing?.dev === dev && existing.ino === ino) {
+  if (existing && identityOf(output) === identityOf(input)) {
     throw new UsageError(
       `--output ${output} is the notebook itself, which is never changed. Name another file.`,
     );
   }
-  if (!output || existing?.isDirectory() || output.endsWith("/")) {
+  if (!output || existing?.isDirectory() || output.endsWith("/") || output.endsWith(sep)) {
     throw new UsageError(`--output needs the name of a file, not "${output}".`);
   }
   if (existing) accessSync(output, constants.W_OK);
   if (!existing || existing.isFile())
     accessSync(dirname(existing ? realpathSync(output) : output), constants.W_OK);
   return join(realpathSync.native(dirname(output)), basename(output));
+}
+
+/** Windows' file numbers pass 2^53, where those of neighbouring files would round to the same. */
+function identityOf(file: string): string {
+  const { dev, ino } = statSync(file, { bigint: true });
+  return `${dev}:${ino}`;
 }
 
 export function writeNotebook(output: string, notebook: Notebook): void {

@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import { messageOf } from "../../session/errors";
 import { packageRoot } from "../../paths";
 import { findProgram } from "../../hardware/python";
+import { onWindows } from "../../hardware/windows";
 import { runTool, say } from "./tools";
 
 const QUIET_SETTINGS = {
@@ -20,7 +21,8 @@ export async function pipOrConda(home: string, withPip: () => Promise<void>): Pr
     return undefined;
   } catch (error) {
     const conda = findProgram("micromamba") ?? findProgram("mamba") ?? findProgram("conda");
-    if (!conda) throw error;
+    // environment.yml asks for libtensorflow, which conda-forge does not build for Windows.
+    if (!conda || onWindows) throw error;
     say(`${messageOf(error)}\nUsing ${basename(conda)} and environment.yml instead`);
     return ensureCondaEnvironment(conda, join(home, "conda"));
   }

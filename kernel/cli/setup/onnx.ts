@@ -1,7 +1,7 @@
 // onnxruntime-node is not an ordinary dependency, because its install script downloads the CUDA provider on
 // every Linux machine, card or not, and from outside the npm registry.
-import { existsSync, renameSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { peerDependencies } from "../../../package.json";
 import { diagnoseWheelSupport } from "../../hardware/cuda-build";
 import { explainNoOrtBuild, ORT_PACKAGE } from "../../onnx/runtime/library";
@@ -9,7 +9,7 @@ import { findTensorFlow } from "../../hardware/tensorflow/locate";
 import { findPackage } from "../../session/packages";
 import { wantsCuda } from "./card";
 import { ensureOptional, type EnsureOptions } from "./optional";
-import { runTool, say } from "./tools";
+import { replaceFolder, runTool, say } from "./tools";
 
 const CUDA_PROVIDER = "bin/napi-v6/linux/x64/libonnxruntime_providers_cuda.so";
 
@@ -53,14 +53,6 @@ async function installPackage(home: string): Promise<void> {
   const partial = `${target}.partial`;
   const flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-global", "--prefix", partial];
   rmSync(partial, { recursive: true, force: true });
-  await runNpm(["install", ...flags, `${ORT_PACKAGE}@${peerDependencies[ORT_PACKAGE]}`]);
-  rmSync(target, { recursive: true, force: true });
-  renameSync(partial, target);
-}
-
-/** On Windows `npm` is a batch file, which only a shell can start. */
-function runNpm(args: string[]): Promise<void> {
-  if (process.platform !== "win32") return runTool("npm", args);
-  const script = join(dirname(process.execPath), "node_modules", "npm", "bin", "npm-cli.js");
-  return runTool(process.execPath, [script, ...args]);
+  await runTool("npm", ["install", ...flags, `${ORT_PACKAGE}@${peerDependencies[ORT_PACKAGE]}`]);
+  await replaceFolder(target, partial);
 }

@@ -3,21 +3,22 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { ExplainedError, messageOf } from "../../session/errors";
-import { findProgram, pythonIn } from "../../hardware/python";
+import { findBasePythons, MIN_PYTHON, pythonIn } from "../../hardware/python";
+import { onWindows } from "../../hardware/windows";
 import { runTool } from "./tools";
 
-const MIN_PYTHON = [3, 9];
-const PYTHON_NAMES = ["python3", "python", ...[14, 13, 12, 11, 10, 9].map((minor) => `python3.${minor}`)];
+export function pipInstall(home: string, args: string[], ownProgress = false): Promise<void> {
+  return pip(home, ["install", "--prefer-binary", "--no-compile", ...args], ownProgress);
+}
 
-export async function pipInstall(home: string, args: string[], ownProgress = false): Promise<void> {
+export async function pip(home: string, args: string[], ownProgress = false): Promise<void> {
   const python = await ensureVenv(join(home, "python"));
   // Wheels are unpacked in the temporary folder, which is often too small for them.
   const scratch = join(home, "tmp");
   mkdirSync(scratch, { recursive: true });
   const env = { TMPDIR: scratch, PIP_USER: "no", PIP_DISABLE_PIP_VERSION_CHECK: "1" };
   try {
-    const install = ["-I", "-m", "pip", "install", "--no-input", "--prefer-binary", "--no-compile"];
-    await runTool(python, [...install, ...args], { env, ownProgress });
+    await runTool(python, ["-I", "-X", "utf8", "-m", "pip", "--no-input", ...args], { env, ownProgress });
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
@@ -31,6 +32,7 @@ async function ensureVenv(prefix: string): Promise<string> {
   try {
     await runTool(base, ["-I", "-m", "venv", "--clear", prefix]);
   } catch (error) {
+    if (onWindows) throw error;
     // Debian leaves ensurepip out of python3, but the system's pip can install pip there instead.
     const hasPip =
       succeeds(base, ["-I", "-m", "venv", "--clear", "--without-pip", prefix]) &&
@@ -42,11 +44,8 @@ async function ensureVenv(prefix: string): Promise<string> {
 }
 
 function findBasePython(): string {
-  const check = `import sys; assert sys.version_info >= (${MIN_PYTHON.join(", ")})`;
-  for (const name of PYTHON_NAMES) {
-    const python = findProgram(name);
-    if (python && succeeds(python, ["-c", check])) return python;
-  }
+  const [first] = findBasePythons();
+  if (first) return first.path;
   throw new ExplainedError(`No Python ${MIN_PYTHON.join(".")} or later is on PATH. Install one, or conda.`);
 }
 

@@ -1,18 +1,20 @@
 // Takes TensorFlow's native library from its PyPI wheel. None of the wheel's Python is ever run.
-import { renameSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { diagnoseWheelSupport } from "../../hardware/cuda-build";
 import { findUnder } from "../../hardware/tensorflow/layouts";
 import { findTensorFlow } from "../../hardware/tensorflow/locate";
+import { diagnoseCudaOnWindows, diagnoseVisualCpp, onWindows } from "../../hardware/windows";
 import { ExplainedError } from "../../session/errors";
 import { wantsCuda } from "./card";
 import { pipOrConda } from "./conda";
 import { CUDA_WHEELS, findCudaProblem } from "./cuda";
 import { ensureOptional, type EnsureOptions } from "./optional";
 import { pipInstall } from "./pip";
-import { say } from "./tools";
+import { replaceFolder, say } from "./tools";
+import { unpackWindowsWheel } from "./windows";
 
-/** Keep CUDA_WHEELS and WHEEL_BUILD in step. */
+/** Keep CUDA_WHEELS, WHEEL_BUILD and the releases of windows.ts in step. */
 export const VERSION = "2.21.0";
 /** pip downloads the wheel for this Python, whichever version the user has. */
 const WHEEL_PYTHON = "3.12";
@@ -20,11 +22,18 @@ const CPU_WHEELS: Record<string, string | undefined> = {
   "linux-x64": "tensorflow-cpu",
   "linux-arm64": "tensorflow",
   "darwin-arm64": "tensorflow",
+  "win32-x64": "tensorflow",
 };
 const JAVASCRIPT_WARNING =
   "Tensors will run on plain JavaScript, which is much slower, so do not compare its times.";
 
 export async function ensureTensorFlow(options: EnsureOptions = {}): Promise<void> {
+  const noRuntime = diagnoseVisualCpp();
+  if (noRuntime) {
+    say(`Warning: ${noRuntime.reason}. TensorFlow, ONNX Runtime and WebGPU need it.\n${noRuntime.remedy}`);
+  }
+  const noCuda = options.cuda && diagnoseCudaOnWindows();
+  if (noCuda) say(`Warning: --cuda is ignored: ${noCuda.reason}.\n${noCuda.remedy}`);
   const found = findTensorFlow();
   const platform = `${process.platform}-${process.arch}`;
   const cpuWheel = CPU_WHEELS[platform];
@@ -91,11 +100,11 @@ export async function installWheels(home: string, wheel: string, extras: string[
   const remove = (folder: string): void => rmSync(folder, { recursive: true, force: true });
   remove(partial);
   try {
-    await unpackWheels(home, [`${wheel}==${VERSION}`, ...extras], partial);
+    if (onWindows) await unpackWindowsWheel(home, partial);
+    else await unpackWheels(home, [`${wheel}==${VERSION}`, ...extras], partial);
     if (!findUnder(partial)) throw new ExplainedError(`the ${wheel} wheel holds no libtensorflow`);
     remove(join(partial, "tensorflow", "include"));
-    remove(target);
-    renameSync(partial, target);
+    await replaceFolder(target, partial);
   } finally {
     remove(partial);
   }

@@ -11,6 +11,7 @@ import {
   TENSORFLOW_NEEDS,
 } from "../../hardware/cuda-stack";
 import { diagnoseDriverVersion, diagnoseWheelSupport, readCudaBuild } from "../../hardware/cuda-build";
+import { diagnoseCudaOnWindows } from "../../hardware/windows";
 import { absent, failed, type CheckResult } from "../result";
 
 const OLDEST_CARD = { name: "a P100", computeCapability: "6.0" };
@@ -56,6 +57,8 @@ export function checkDriver(): string | CheckResult {
 }
 
 export function checkCudaLibraries(): string | CheckResult {
+  const noCuda = diagnoseCudaOnWindows();
+  if (noCuda) return absent(noCuda);
   const found = findTensorFlow();
   const problem = "reason" in found ? diagnoseLibraries(TENSORFLOW_NEEDS) : diagnoseCudaInstall(found);
   if (!problem) return "CUDA 12 and cuDNN 9 load";

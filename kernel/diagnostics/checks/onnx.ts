@@ -1,5 +1,6 @@
 import { explainOldMacos } from "../../hardware/macos";
 import { surveyNvidia } from "../../hardware/nvidia";
+import { diagnoseCudaOnWindows, diagnoseVisualCpp } from "../../hardware/windows";
 import { prepareCudaProvider } from "../../onnx/providers";
 import { explainNoOrtBuild, loadOrt, ORT_PACKAGE } from "../../onnx/runtime/library";
 import { tryProvider } from "../../onnx/runtime/trial";
@@ -17,6 +18,8 @@ export function checkOnnx(): string | CheckResult {
   try {
     tryProvider("cpu");
   } catch (error) {
+    const noRuntime = diagnoseVisualCpp();
+    if (noRuntime) return failed(noRuntime);
     const tooOld = explainOldMacos(ORT_PACKAGE);
     if (!tooOld) throw error;
     return absent(tooOld);
@@ -26,7 +29,7 @@ export function checkOnnx(): string | CheckResult {
 
 export function checkOnnxOnCuda(): string | CheckResult {
   const problem = prepareCudaProvider();
-  if (problem) return failed(problem);
+  if (problem) return diagnoseCudaOnWindows() ? absent(problem) : failed(problem);
   const devices = surveyNvidia().cards.map((_, deviceId) => {
     tryProvider({ name: "cuda", deviceId });
     return `cuda:${deviceId}`;

@@ -7,8 +7,9 @@ import { describeDevice, withDevice } from "../../devices";
 import { nativeLibrary } from "../../devices/facts";
 import { surveyNvidia } from "../../hardware/nvidia";
 import { diagnoseCardAndBuild, diagnoseCudaInstall, installRemedy } from "../../hardware/cuda-stack";
+import { diagnoseCudaOnWindows, diagnoseVisualCpp } from "../../hardware/windows";
 import { REINSTALL_TENSORFLOW } from "../catalogue";
-import { failed, type CheckResult } from "../result";
+import { absent, failed, type CheckResult } from "../result";
 
 /**
  * On a card, `cast` and `mul` run the wheel's own code, which the driver may have to compile. TensorFlow
@@ -33,12 +34,16 @@ export async function checkTensorFlow(): Promise<string | CheckResult> {
   if ("reason" in found) return failed({ ...found, reason: found.reason + slow });
   await runTrial("cpu");
   const loaded = nativeLibrary();
-  if ("reason" in loaded) return failed({ reason: loaded.reason + slow, remedy: REINSTALL_TENSORFLOW });
+  if ("reason" in loaded) {
+    return failed({ reason: loaded.reason + slow, remedy: diagnoseVisualCpp()?.remedy ?? REINSTALL_TENSORFLOW });
+  }
   const build = found.cudaBuild === undefined ? "" : found.cudaBuild ? " (CUDA build)" : " (CPU build)";
   return `${found.version ?? "a library"}${build} from ${found.source}`;
 }
 
 export async function checkTensorFlowOnCuda(): Promise<string | CheckResult> {
+  const noCuda = diagnoseCudaOnWindows();
+  if (noCuda) return absent(noCuda);
   const found = findTensorFlow();
   if ("reason" in found) return failed(found);
   const { cards } = surveyNvidia();

@@ -21,7 +21,12 @@ export interface NvidiaFacts {
 const PRACTISE = "Use %device sim, a practice GPU that works on any machine.";
 const START_CONTAINER =
   "Start the container with its GPUs (docker run --gpus all), which needs the NVIDIA Container Toolkit on the host.";
-const INSTALL_ON_WINDOWS = "install NVIDIA's driver in Windows itself, never inside WSL";
+const IF_THERE_IS_A_CARD = {
+  linux: "install its driver",
+  container: "start the container with --gpus all",
+  wsl: "install NVIDIA's driver in Windows itself, never inside WSL",
+  windows: "install its driver and use %device gpu: TensorFlow's CUDA build needs WSL 2",
+};
 
 function countCards(count: number): string {
   return count === 1 ? "an NVIDIA card" : `${count} NVIDIA cards`;
@@ -34,12 +39,10 @@ function explainNoCard({ system, pciCards }: MachineFacts): NoCards {
   if (pciCards === 0) {
     return { cause: "no-card", reason: "this machine has no NVIDIA card", remedy: PRACTISE };
   }
-  const install = system === "wsl" || system === "windows" ? INSTALL_ON_WINDOWS : "install its driver";
-  const step = system === "container" ? "start the container with --gpus all" : install;
   return {
     cause: "no-card",
     reason: "no NVIDIA card was found",
-    remedy: `${PRACTISE} If this machine does have such a card, ${step}.`,
+    remedy: `${PRACTISE} If this machine does have such a card, ${IF_THERE_IS_A_CARD[system]}.`,
   };
 }
 

@@ -1,6 +1,7 @@
 // The ways in which TensorFlow's native library lies on disk: a PyPI wheel, a conda package, a C archive.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { onWindows } from "../windows";
 
 export interface TensorFlowFiles {
   /** To load in this order: what the library needs first, the framework, then the C API. */
@@ -14,6 +15,9 @@ export interface TensorFlowFiles {
   version?: string;
   cudaBuild?: boolean;
 }
+
+/** In the wheel's tensorflow/python. Its tensorflow_cc.2.dll is empty. */
+export const WINDOWS_LIBRARY = "_pywrap_tensorflow_common.dll";
 
 const CUDA_LOAD_ORDER = [
   ["cuda_runtime", "cudart"],
@@ -41,6 +45,7 @@ export function entriesOf(folder: string): string[] {
 
 /** The site-packages folders of a Python prefix. */
 function sitePackages(prefix: string): string[] {
+  if (onWindows) return [join(prefix, "Lib", "site-packages")];
   const lib = join(prefix, "lib");
   return entriesOf(lib)
     .filter((name) => /^python3/.test(name))
@@ -57,12 +62,18 @@ export function findUnder(folder: string): TensorFlowFiles | undefined {
 }
 
 function findIn(folder: string): TensorFlowFiles | undefined {
+  if (onWindows) {
+    const api = [folder, join(folder, "python")].map((place) => join(place, WINDOWS_LIBRARY)).find(existsSync);
+    return api === undefined ? undefined : describeWindowsWheel(api);
+  }
   const api = findLibrary(folder, "tensorflow") ?? findLibrary(folder, "tensorflow_cc");
   return api === undefined ? undefined : filesAround(api);
 }
 
 /** Everything that belongs with the library that holds the C API. */
 export function filesAround(api: string): TensorFlowFiles {
+  const wheel = basename(api) === WINDOWS_LIBRARY && describeWindowsWheel(api);
+  if (wheel) return wheel;
   const folder = dirname(api);
   const parent = dirname(folder);
   const framework = findLibrary(folder, "tensorflow_framework");
@@ -93,6 +104,24 @@ function describeWheel(site: string, libraries: string[]): TensorFlowFiles {
     version,
     cudaBuild,
   };
+}
+
+/** The library links that of the Python which the wheel was built for. Undefined if that is not to be found. */
+function describeWindowsWheel(api: string): TensorFlowFiles | undefined {
+  const site = join(api, "..", "..", "..");
+  const prefix = join(site, "..", "..");
+  const records = entriesOf(site).filter((name) => /^(tensorflow|tf_nightly)(_cpu)?-.*\.dist-info$/.test(name));
+  const tag = /^Tag: cp(\d+)/m.exec(records.map((name) => textOf(join(site, name, "WHEEL"))).join("\n"))?.[1];
+  const base = /^home *= *(.*)/m.exec(textOf(join(prefix, "pyvenv.cfg")))?.[1] ?? prefix;
+  // Set-up puts a copy beside the library.
+  const folder = [dirname(api), base].find((place) => existsSync(join(place, `python${tag}.dll`)));
+  if (!folder) return undefined;
+  const needed = ["zlib.dll", `python${tag}.dll`].map((name) => join(folder, name)).filter(existsSync);
+  return describeWheel(site, [...needed, api]);
+}
+
+function textOf(file: string): string {
+  return existsSync(file) ? readFileSync(file, "utf8") : "";
 }
 
 function describeConda(prefix: string, libraries: string[]): TensorFlowFiles {

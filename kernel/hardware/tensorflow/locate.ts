@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { homes, writableHome } from "../../session/home";
 import type { Unavailable } from "../unavailable";
+import { onWindows } from "../windows";
 import { filesAround, findUnder, type TensorFlowFiles } from "./layouts";
 import { findToolkit } from "./toolkit";
 
@@ -26,9 +27,6 @@ export function findTensorFlow(env: NodeJS.ProcessEnv = process.env): FoundTenso
 }
 
 function search(env: NodeJS.ProcessEnv): FoundTensorFlow | MissingTensorFlow {
-  if (process.platform === "win32") {
-    return { reason: "native TensorFlow is not supported on Windows", remedy: "Run devicelab in WSL 2." };
-  }
   let reason = "TensorFlow's native library was not found";
   for (const [source, folder] of places(env)) {
     const files = findUnder(folder);
@@ -67,6 +65,11 @@ function* places(env: NodeJS.ProcessEnv): Generator<[source: string, folder: str
   if (env.DEVICELAB_INSTALLED_TENSORFLOW) yield ["found at install", env.DEVICELAB_INSTALLED_TENSORFLOW];
   if (env.VIRTUAL_ENV) yield ["the active Python environment", env.VIRTUAL_ENV];
   if (env.CONDA_PREFIX) yield ["the active conda environment", env.CONDA_PREFIX];
+  if (onWindows) {
+    const prefix = foldersOf(env.PATH).find((folder) => existsSync(join(folder, "python.exe")));
+    if (prefix) yield ["the Python on PATH", prefix];
+    return;
+  }
   const bin = foldersOf(env.PATH).find((folder) => existsSync(join(folder, "python3")));
   if (bin) yield ["the Python on PATH", dirname(bin)];
   yield ["the user's Python packages", join(env.HOME || homedir(), ".local")];

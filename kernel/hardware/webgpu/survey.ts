@@ -4,6 +4,7 @@ import { findPackage } from "../../session/packages";
 import { explainOldMacos } from "../macos";
 import { probeSync } from "../probe";
 import type { Unavailable } from "../unavailable";
+import { diagnoseVisualCpp } from "../windows";
 import type { Adapter, DawnPlace } from "./dawn";
 
 export interface FoundWebGpu {
@@ -51,6 +52,8 @@ function survey(adapterName: string | undefined): FoundWebGpu | MissingWebGpu {
   const error = "failure" in result ? (result.thrown ?? `it ${result.failure}`) : undefined;
   const tooOld = error && explainOldMacos("webgpu");
   if (tooOld) return { ...tooOld, remedy: `${tooOld.remedy} No other device needs WebGPU.` };
+  const noRuntime = error && diagnoseVisualCpp();
+  if (noRuntime) return { ...noRuntime, broken: true };
   if (adapterName && (!error || /no suitable backends/.test(error))) {
     const names = [...(error ?? "").matchAll(/name: '(.*)'/g)].map(([, name]) => name).join(", ");
     return {

@@ -25,14 +25,8 @@ export const npmMagic: Magic = {
       ...process.env,
       PATH: [dirname(process.execPath), process.env.PATH].join(delimiter),
     };
-    // On Windows npm is a batch file, which only a shell can start.
-    const shell = process.platform === "win32";
     // Warnings go to stdout, because graders fail a cell that writes to stderr.
-    const failure = await runProgram("npm", shell ? args.map((arg) => `"${arg}"`) : args, {
-      env,
-      shell,
-      stdio: ["ignore", 1, 1],
-    });
+    const failure = await runProgram("npm", args, { env, stdio: ["ignore", 1, 1] });
     if (failure) throw new ExplainedError(`npm ${words.join(" ")} ${failure}. Its output is above.`);
     return undefined;
   },

@@ -1,4 +1,5 @@
-import { spawn, type SpawnOptions } from "node:child_process";
+import type { SpawnOptions } from "node:child_process";
+import spawn from "cross-spawn";
 import { ExplainedError } from "../../session/errors";
 import { checkInterrupt } from "../../session/interrupt";
 

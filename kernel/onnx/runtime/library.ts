@@ -8,6 +8,7 @@ import type * as Ort from "onnxruntime-node";
 import type * as OrtBinding from "onnxruntime-node/dist/binding";
 import { ExplainedError, messageOf } from "../../session/errors";
 import { explainOldMacos } from "../../hardware/macos";
+import { diagnoseVisualCpp } from "../../hardware/windows";
 import { findPackage } from "../../session/packages";
 
 export const ORT_PACKAGE = "onnxruntime-node";
@@ -54,8 +55,8 @@ export function loadOrt(): Library {
   try {
     return (library = { ort: load(folder), native: load("./dist/binding.js"), folder });
   } catch (error) {
-    const tooOld = explainOldMacos(ORT_PACKAGE);
-    if (tooOld) throw new OnnxError(`ONNX Runtime did not load: ${tooOld.reason}. ${tooOld.remedy}`);
+    const known = explainOldMacos(ORT_PACKAGE) ?? diagnoseVisualCpp();
+    if (known) throw new OnnxError(`ONNX Runtime did not load: ${known.reason}. ${known.remedy}`);
     throw new OnnxError(
       `${ORT_PACKAGE} did not load on ${process.platform} ${process.arch}: ${messageOf(error).split("\n")[0]}\n` +
         `Delete ${folder} and run \`npx devicelab setup\` to install it afresh.`,
