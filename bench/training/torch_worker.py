@@ -1,4 +1,4 @@
-"""PyTorch's side of the training benchmark: the workloads of workloads.ts, eagerly. Usage: DEVICE"""
+"""PyTorch's side of the training benchmark: the workloads of workloads.ts. Usage: DEVICE eager|compiled"""
 
 import json
 import sys
@@ -19,16 +19,17 @@ class Transformer(nn.Module):
         super().__init__()
         self.query, self.key, self.value, self.mix = (nn.Linear(WIDTH, WIDTH) for _ in range(4))
         self.up, self.down = nn.Linear(WIDTH, 4 * WIDTH), nn.Linear(4 * WIDTH, WIDTH)
+        self.first, self.second = (nn.LayerNorm(WIDTH, eps=1e-3) for _ in range(2))
         self.classes = nn.Linear(WIDTH, 10)
 
     def forward(self, x):
-        normed = functional.layer_norm(x, [WIDTH])
+        normed = self.first(x)
         heads = (
             layer(normed).reshape(-1, TOKENS, HEADS, WIDTH // HEADS).transpose(1, 2)
             for layer in (self.query, self.key, self.value)
         )
         x = x + self.mix(functional.scaled_dot_product_attention(*heads).transpose(1, 2).flatten(2))
-        x = x + self.down(self.up(functional.layer_norm(x, [WIDTH])).relu())
+        x = x + self.down(functional.gelu(self.up(self.second(x))))
         return self.classes(x.mean(1))
 
 
@@ -50,6 +51,14 @@ def read_bytes(path):
 def prepare(network, batch, steps, epoch=None):
     model = NETWORKS[network]().to(device)
     adam = torch.optim.Adam(model.parameters())
+
+    def loss(x, y):
+        return functional.cross_entropy(model(x), y)
+
+    update = adam.step
+    if sys.argv[2] == "compiled":
+        torch.compiler.reset()
+        loss, update = torch.compile(loss), torch.compile(adam.step)
     if epoch:
         images = (read_bytes(epoch["images"]) / 255).reshape(-1, *INPUT_SHAPES[network])
         batches = list(zip(images.split(batch), read_bytes(epoch["labels"]).long().split(batch)))
@@ -61,8 +70,8 @@ def prepare(network, batch, steps, epoch=None):
         start = time.perf_counter()
         for x, y in batches:
             adam.zero_grad()
-            functional.cross_entropy(model(x.to(device)), y.to(device)).backward()
-            adam.step()
+            loss(x.to(device), y.to(device)).backward()
+            update()
         if device.type == "cuda":
             torch.cuda.synchronize(device)
         return 1000 * (time.perf_counter() - start) / steps

@@ -1,4 +1,4 @@
-// The Adam steps that are timed, for any build of tfjs. torch_worker.py has the same ones for PyTorch.
+// The Adam steps that are timed, for any build of tfjs. The Python workers have the same ones.
 import type * as Tf from "@tensorflow/tfjs";
 
 type Tfjs = typeof Tf;
@@ -30,38 +30,30 @@ function layersOf(tf: Tfjs, network: "mlp" | "cnn"): Tf.layers.Layer[] {
   ];
 }
 
-/** Attention and a feed-forward layer, each after a layer norm, then a mean over tokens and ten classes. */
+/**
+ * Of stock layers and ops: attention and a feed-forward layer, each after a layer norm, then a mean over tokens
+ * and ten classes.
+ */
 function transformer(tf: Tfjs): (x: Tf.Tensor) => Tf.Tensor {
-  const linear = (from: number, to: number): ((x: Tf.Tensor) => Tf.Tensor) => {
-    const [w, b] = [tf.variable(tf.randomNormal([from, to], 0, from ** -0.5)), tf.variable(tf.zeros([to]))];
-    return (x) => x.matMul(w).add(b);
-  };
-  const norm = (x: Tf.Tensor): Tf.Tensor => {
-    const centred = x.sub(x.mean(1, true));
-    return centred.mul(centred.square().mean(1, true).add(1e-5).rsqrt());
-  };
-  const [query, key, value, mix] = Array.from({ length: 4 }, () => linear(WIDTH, WIDTH));
-  const [up, down, classes] = [linear(WIDTH, 4 * WIDTH), linear(4 * WIDTH, WIDTH), linear(WIDTH, 10)];
+  const called = (layer: Tf.layers.Layer) => (x: Tf.Tensor) => layer.apply(x) as Tf.Tensor;
+  const [first, second] = [0, 1].map(() => called(tf.layers.layerNormalization()));
+  const [query, key, value, mix, down, classes] = [WIDTH, WIDTH, WIDTH, WIDTH, WIDTH, 10].map((units) =>
+    called(tf.layers.dense({ units })),
+  );
+  const up = called(tf.layers.dense({ units: 4 * WIDTH, activation: "gelu" }));
   const heads = (x: Tf.Tensor): Tf.Tensor =>
     x.reshape([-1, TOKENS, HEADS, WIDTH / HEADS]).transpose([0, 2, 1, 3]);
-  return (input) => {
-    const x = input.reshape([-1, WIDTH]);
-    const normed = norm(x);
-    const scores = heads(query(normed))
-      .matMul(heads(key(normed)), false, true)
-      .mul((WIDTH / HEADS) ** -0.5);
-    const attended = x.add(
-      mix(
-        scores
-          .softmax()
-          .matMul(heads(value(normed)))
-          .transpose([0, 2, 1, 3])
-          .reshape([-1, WIDTH]),
-      ),
-    );
-    const output = attended.add(down(up(norm(attended)).relu()));
-    return classes(output.reshape([-1, TOKENS, WIDTH]).mean(1));
+  const forward = (x: Tf.Tensor): Tf.Tensor => {
+    const normed = first(x);
+    const scores = heads(query(normed)).matMul(heads(key(normed)), false, true);
+    const weights = scores.mul((WIDTH / HEADS) ** -0.5).softmax();
+    const joined = weights.matMul(heads(value(normed))).transpose([0, 2, 1, 3]).reshape(x.shape);
+    const attended = x.add(mix(joined));
+    return classes(attended.add(down(up(second(attended)))).mean(1));
   };
+  // Layers make their weights at the first call.
+  tf.tidy(() => void forward(tf.zeros([1, TOKENS, WIDTH])));
+  return forward;
 }
 
 export const INPUT_SHAPES = { mlp: [784], cnn: [28, 28, 1], transformer: [TOKENS, WIDTH] };
