@@ -47,7 +47,10 @@ function transformer(tf: Tfjs): (x: Tf.Tensor) => Tf.Tensor {
     const normed = first(x);
     const scores = heads(query(normed)).matMul(heads(key(normed)), false, true);
     const weights = scores.mul((WIDTH / HEADS) ** -0.5).softmax();
-    const joined = weights.matMul(heads(value(normed))).transpose([0, 2, 1, 3]).reshape(x.shape);
+    const joined = weights
+      .matMul(heads(value(normed)))
+      .transpose([0, 2, 1, 3])
+      .reshape(x.shape);
     const attended = x.add(mix(joined));
     return classes(attended.add(down(up(second(attended)))).mean(1));
   };

@@ -23,6 +23,10 @@ export class Allocation {
     this.site = site;
   }
 
+  get isShared(): boolean {
+    return this.users + this.holders > 1;
+  }
+
   retain(): void {
     if (this.users++ === 0) this.count(this.bytes);
   }

@@ -9,6 +9,8 @@ export function viewFor(kernel: string, inputs: Inputs<Storage>, attrs: Attrs): 
       return again(inputs.x);
     case "Cast":
       return inputs.x.value.dtype === attrs.dtype ? again(inputs.x) : undefined;
+    case "Transpose":
+      return (attrs.perm as number[]).every((from, axis) => from === axis) ? again(inputs.x) : undefined;
     case "Reshape":
       return inputs.x.share(viewOf(inputs.x.value, reshaped(inputs.x.value.shape, attrs.shape as number[])));
     case "ExpandDims":

@@ -30,4 +30,6 @@ export interface AdamAttrs {
   beta1: number;
   beta2: number;
   epsilon: number;
+  /** `AdamUpdate` writes over `value`, `m` and `v`, which TensorFlow's engine has made updatable. */
+  inPlace?: boolean;
 }

@@ -3,7 +3,12 @@ import * as tf from "@tensorflow/tfjs";
 import { sameShape } from "../engines/engine";
 import type { AdamAttrs } from "../engines/own-kernels";
 import { engine, type AdamInternals, type Slot } from "./internals";
-import { live } from "./jit/tracer";
+import { launch } from "../devices/launch";
+import { activeDevice } from "../devices/selection";
+import { flatInputs } from "../engines/kernel-inputs";
+import { prepareForUpdate, updatesInPlace } from "./in-place";
+import { storageOf } from "./storage-of";
+import { live, tracer } from "./jit/tracer";
 import { isOurBackend, registerKernel } from "./backend";
 
 interface Update {
@@ -33,6 +38,26 @@ function slotOf(slots: Slot[], index: number, value: tf.Variable, suffix: string
   return slots[index].variable;
 }
 
+type UpdateInputs = Record<"value" | "m" | "v", tf.Variable> &
+  Record<"gradient" | "rate" | "epsilon", tf.Tensor>;
+
+/** tfjs's tape and its own profiler must see each kernel's results. */
+function canWriteOver({ value, gradient, m, v }: UpdateInputs): boolean {
+  const device = activeDevice();
+  if (tracer || engine.state.gradientDepth > 0 || engine.state.profiling || !updatesInPlace(device))
+    return false;
+  // A variable may be passed as its own gradient.
+  return (
+    !(gradient instanceof tf.Variable) && [value, gradient, m, v].every((x) => storageOf(x).device === device)
+  );
+}
+
+function writeOver(inputs: UpdateInputs, attrs: AdamAttrs): void {
+  for (const variable of [inputs.value, inputs.m, inputs.v]) prepareForUpdate(variable);
+  const results = launch("AdamUpdate", flatInputs(inputs, storageOf), { ...attrs, inPlace: true });
+  for (const result of results) result.release();
+}
+
 function applyUpdates(adam: AdamInternals, updates: Update[]): void {
   const { beta1, beta2, accBeta1, accBeta2 } = adam;
   const attrs: AdamAttrs = { beta1, beta2, epsilon: adam.epsilon };
@@ -46,11 +71,9 @@ function applyUpdates(adam: AdamInternals, updates: Update[]): void {
     const v = slotOf(adam.accumulatedSecondMoment, place, value, "v");
     owners.set(adam.accumulatedFirstMoment[place], value);
     if (gradient == null) return;
-    const results = engine.runKernel<tf.Tensor[]>(
-      "AdamUpdate",
-      { value, gradient, m, v, rate, epsilon },
-      attrs,
-    );
+    const inputs = { value, gradient, m, v, rate, epsilon };
+    if (canWriteOver(inputs)) return writeOver(inputs, attrs);
+    const results = engine.runKernel<tf.Tensor[]>("AdamUpdate", inputs, attrs);
     [value, m, v].forEach((variable, position) => variable.assign(results[position]));
     tf.dispose(results);
   });

@@ -28,7 +28,8 @@ export function runCheckpointed(block: Block, args: unknown[]): Result {
   const firstInner = engine.nextTensorId();
   const noteInput = (tensor: tf.Tensor): void => {
     // A layer that is built in this call makes its weights now.
-    if (tensor.dtype === "float32" && (tensor.id < firstInner || "assign" in tensor)) outer.add(tensor);
+    if (tensor.dtype === "float32" && (tensor.id < firstInner || tensor instanceof tf.Variable))
+      outer.add(tensor);
   };
   const forward = (): Result => lineage.watch(() => cloned(block(...saved)), noteInput);
   const result = untaped(() => tf.tidy(() => logDraws(draws, forward)));

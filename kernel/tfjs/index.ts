@@ -38,7 +38,15 @@ function recordTensors(): void {
   wrap(engine, "trackTensor", (stock) => (tensor, backend) => {
     stock.call(engine, tensor, backend);
     const { id, dataId: data, dtype, size } = tensor;
-    tensorRecords.set(id, { id, data, dtype, size, variable: "assign" in tensor, site: cursor.site, tensor });
+    tensorRecords.set(id, {
+      id,
+      data,
+      dtype,
+      size,
+      variable: (tensor as tf.Variable).assign !== undefined,
+      site: cursor.site,
+      tensor,
+    });
   });
   wrap(engine, "disposeTensor", (stock) => (tensor) => {
     // tfjs lets a variable be disposed of twice, which would free data that another tensor shares.

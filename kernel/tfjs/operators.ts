@@ -6,7 +6,9 @@ import { UsageError } from "../session/errors";
 const INDEX = /^(-?\d|Tensor\n)/;
 
 const TENSOR_FIELDS =
-  "kept isDisposedInternal shape dtype size strides dataId id rankType scopeId kerasMask then".split(" ");
+  "kept isDisposedInternal shape dtype size strides dataId id rankType scopeId kerasMask then assign".split(
+    " ",
+  );
 
 /** Only a name that no prototype has reaches the proxy, which is slow, so those that ops use are declared first. */
 function refuseIndexWrites(): void {

@@ -20,6 +20,11 @@ export function watchRebinding(listener: typeof beforeRebind): void {
   beforeRebind = listener;
 }
 
+/** Call before a variable's values are written over. */
+export function announceUpdate(variable: tf.Variable): void {
+  beforeRebind?.(variable);
+}
+
 /** Gives a variable other data. It takes ownership of the caller's reference to the storage. */
 export function rebind(variable: tf.Variable, storage: Storage): void {
   const record = tensorRecords.get(variable.id)!;
@@ -37,6 +42,8 @@ export function giveOwnStorage(variable: tf.Variable): void {
 }
 
 let assigning = true;
+
+export const isAssigning = (): boolean => assigning;
 
 /** For work that is run a second time, whose updates have been made already. */
 export function withoutAssigning<T>(work: () => T): T {

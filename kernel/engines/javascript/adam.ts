@@ -3,17 +3,21 @@ import type { AdamAttrs } from "../own-kernels";
 
 type Floats = Value<Float32Array>;
 
-/** The two bias corrections are folded into the rate and epsilon, so that they cost no pass over the weights. */
-export function adamRates(inputs: Inputs<Floats>, { beta1, beta2, epsilon }: AdamAttrs): Floats[] {
-  const [rate, power1, power2] = [inputs.learningRate, inputs.power1, inputs.power2].map(
-    ({ buffer }) => buffer[0],
-  );
-  const root = Math.sqrt(1 - power2);
-  return [(rate * root) / (1 - power1), root * epsilon, power1 * beta1, power2 * beta2].map((number) => ({
-    shape: [],
-    dtype: "float32",
-    buffer: Float32Array.of(number),
-  }));
+const f32 = Math.fround;
+
+/**
+ * The two bias corrections are folded into the rate and epsilon, so that they cost no pass over the weights.
+ * Each step is rounded as an op on a device would round it.
+ */
+export function findRates(rate: number, power1: number, power2: number, attrs: AdamAttrs): number[] {
+  const root = f32(Math.sqrt(f32(1 - power2)));
+  const corrected = f32(rate * root) / f32(1 - power1);
+  return [corrected, root * f32(attrs.epsilon), power1 * f32(attrs.beta1), power2 * f32(attrs.beta2)];
+}
+
+export function adamRates({ learningRate, power1, power2 }: Inputs<Floats>, attrs: AdamAttrs): Floats[] {
+  const rates = findRates(learningRate.buffer[0], power1.buffer[0], power2.buffer[0], attrs);
+  return rates.map((number) => ({ shape: [], dtype: "float32", buffer: Float32Array.of(number) }));
 }
 
 export function adamUpdate(

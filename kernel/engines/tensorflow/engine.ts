@@ -4,6 +4,7 @@ import {
   copyOf,
   LITERAL_BYTES,
   NoKernelError,
+  sameShape,
   type Attrs,
   type DType,
   type Engine,
@@ -25,6 +26,7 @@ import { NativeOp } from "./native-op";
 import { Block, literal, type Native } from "./ops";
 import type { Plan } from "./plans";
 import { ExecutorQueue } from "./queue";
+import { ResourceBlock } from "./resource";
 import { check, status } from "./status";
 
 export function openOnProcessor(context: Context, device: string): TensorFlowEngine {
@@ -95,16 +97,45 @@ export class TensorFlowEngine implements Engine<Block> {
    */
   compile(builder: FunctionBuilder, results: Native[], inputs: Inputs, xla: boolean): Plan {
     const plan = builder.finish(results, this.launcher.target, xla);
-    for (const { buffer } of this.call(plan, inputs)) this.release(buffer);
+    // That run must not change the variables.
+    const spares = plan.updated.map((index) => this.toUpdatable(Object.values(inputs)[index]));
+    const trial = Object.values(inputs);
+    plan.updated.forEach((index, at) => (trial[index] = spares[at]));
+    try {
+      for (const { buffer } of this.call(plan, trial)) this.release(buffer);
+    } finally {
+      for (const { buffer } of spares) this.release(buffer);
+    }
     const error = this.queue?.drain();
     if (error) throw error;
     return plan;
   }
 
-  call(plan: Plan, inputs: Inputs, context?: LaunchContext): Value<Block>[] {
+  call(plan: Plan, inputs: Inputs | Value[], context?: LaunchContext): Value<Block>[] {
     const values = Object.values(inputs) as Native[];
     if (this.onCard && context) switchTf32(context.precision);
-    return this.launcher.scoped(context, () => this.launcher.launchFunction(plan, values)) as Value<Block>[];
+    const updated = plan.updated.map((index) => values[index].buffer as ResourceBlock);
+    const given = values.slice();
+    plan.updated.forEach((index, at) => (given[index] = updated[at].resource));
+    for (const block of updated) block.dropHandles();
+    try {
+      return this.launcher.scoped(context, () => this.launcher.launchFunction(plan, given)) as Value<Block>[];
+    } finally {
+      // A variable may have been read as an argument too.
+      for (const block of updated) block.dropHandles();
+    }
+  }
+
+  /** Whether an op can write over it. */
+  isUpdatable({ buffer, shape }: Value): boolean {
+    return buffer instanceof ResourceBlock && sameShape(shape, buffer.shape);
+  }
+
+  /** The same values in a block that an op can write over. Only where there is no queue. */
+  toUpdatable(value: Value): Value<Block> {
+    const { launcher } = this;
+    const [{ buffer }] = launcher.scoped(undefined, () => [launcher.toResource(value as Native)]);
+    return { shape: value.shape, dtype: value.dtype, buffer };
   }
 
   supports(precision: Precision): boolean {

@@ -35,6 +35,8 @@ export class FunctionBuilder implements Ops {
   readonly onCard: boolean = false;
   private readonly parameters: ArgProto[] = [];
   private readonly nodes: NodeProto[] = [];
+  private readonly updated: number[] = [];
+  private readonly writes: string[] = [];
   private costMs = 0;
 
   constructor(readonly precision: Precision) {}
@@ -43,6 +45,19 @@ export class FunctionBuilder implements Ops {
     const name = `input${this.parameters.length}`;
     this.parameters.push({ name, type: TYPES[dtype].code });
     return { shape, dtype, buffer: new Edge(name, shape) };
+  }
+
+  /** A parameter that the function writes over. Gives its first value, and what sets its last. Only with XLA. */
+  variable(shape: readonly number[], dtype: NativeType): [Native, (value: Native) => void] {
+    this.updated.push(this.parameters.length);
+    const resource = this.sourceOf(this.parameter([], "resource"));
+    const attr = { dtype: { type: TYPES[dtype].code } };
+    const read = this.add((name) => ({ name, op: "ReadVariableOp", input: [resource], attr }));
+    const write = (value: Native): void => {
+      const input = [resource, this.sourceOf(value), `^${read}`];
+      this.writes.push(this.add((name) => ({ name, op: "AssignVariableOp", input, attr })));
+    };
+    return [{ shape, dtype, buffer: new Edge(`${read}:value:0`, shape) }, write];
   }
 
   one(op: string, inputs: readonly Native[], attrs?: OpAttrs): Native {
@@ -76,10 +91,25 @@ export class FunctionBuilder implements Ops {
       returned.map((value, index) => [output[index].name, this.sourceOf(value)]),
     );
     const attr: NodeProto["attr"] = xla ? { _XlaMustCompile: { b: true } } : {};
-    context.define({ signature: { name, input: this.parameters, output }, node: this.nodes, ret, attr });
+    const signature = {
+      name,
+      input: this.parameters,
+      output,
+      controlOutput: this.writes,
+      isStateful: this.writes.length > 0,
+    };
+    const controlRet = Object.fromEntries(this.writes.map((write) => [write, write]));
+    context.define({ signature, node: this.nodes, ret, controlRet, attr });
     const op = new NativeOp(target, name, {}, results.length);
     const outputs = results.map(({ shape, dtype }) => ({ shape, dtype }));
-    const plan = { op, outputs, bytes: totalBytes(outputs), costMs: this.costMs, kernels: this.nodes.length };
+    const plan = {
+      op,
+      outputs,
+      bytes: totalBytes(outputs),
+      costMs: this.costMs,
+      kernels: this.nodes.length,
+      updated: this.updated,
+    };
     unused.register(plan, { context, name, op });
     return plan;
   }

@@ -15,6 +15,7 @@ import type { Target } from "./native-op";
 import { Block, ints, type Native, type OpAttrs, type Ops } from "./ops";
 import { Plans, type Plan } from "./plans";
 import type { FunctionProto } from "./proto";
+import { ResourceBlock } from "./resource";
 
 const MAX_CONSTANTS = 4096;
 const MAX_CACHED_BYTES = 256;
@@ -117,6 +118,10 @@ export class Launcher implements Ops {
     }
   }
 
+  toResource(value: Native): Native {
+    return { ...value, buffer: new ResourceBlock(this.target, this.handleOf(value), value) };
+  }
+
   /** Called before each copy to the device. */
   beforeCopy(_bytes: number): void {}
 
@@ -125,8 +130,7 @@ export class Launcher implements Ops {
   }
 
   release(block: Block): void {
-    if (block.handle) c.TFE_DeleteTensorHandle(block.handle);
-    dropViews(block);
+    block.release();
   }
 
   /** False if the op did not run because the queue has failed, which the next barrier reports. */
@@ -155,7 +159,7 @@ export class Launcher implements Ops {
     if (values) return this.cached(value, values, "device", () => this.makeConstant(value, values));
     if (sameShape(shape, block.shape)) return block.handle;
     const epoch = this.queue?.epoch ?? 0;
-    if (block.viewsEpoch !== epoch) dropViews(block);
+    if (block.viewsEpoch !== epoch) block.dropViews();
     block.viewsEpoch = epoch;
     const known = block.views?.find((view) => sameShape(view.shape, shape));
     if (known) return known.handle;
@@ -197,10 +201,4 @@ function keyOf(values: ArrayBufferView, shape: readonly number[], dtype: NativeT
   // By bits, so that -0 is not taken for 0. A scalar, the commonest, needs no text.
   if (dtype === "float32" && shape.length === 0 && !Object.is(values[0], -0)) return values[0];
   return `${dtype}${shape}=${new Int32Array(values.buffer, values.byteOffset, values.length)}`;
-}
-
-function dropViews(block: Block): void {
-  if (!block.views) return;
-  for (const { handle } of block.views) c.TFE_DeleteTensorHandle(handle);
-  block.views = undefined;
 }

@@ -1,7 +1,7 @@
 // What kernels are written against: TensorFlow ops on values. Launching them and tracing them into a
 // function are two implementations of `Ops`, so a compiled step runs the very ops of an eager one.
 import type { Attrs, Inputs, Precision, Value } from "../engine";
-import type { Pointer } from "./c-api";
+import { c, type Pointer } from "./c-api";
 import type { NativeType } from "./dtypes";
 import type { NativeValues } from "./host-tensor";
 import type { FunctionProto } from "./proto";
@@ -13,8 +13,7 @@ export class Block {
   viewsEpoch = 0;
 
   constructor(
-    /** 0 for a literal, and for the output of an op that never ran. */
-    readonly handle: Pointer,
+    protected held: Pointer,
     /** The handle's. */
     readonly shape: readonly number[],
     /** Contents that the host knows: a small upload, a kernel's argument, or strings. */
@@ -22,6 +21,24 @@ export class Block {
     /** Shapes may depend on this literal, so it is part of what identifies an op. */
     readonly fixed = false,
   ) {}
+
+  /** 0 for a literal, and for the output of an op that never ran. */
+  get handle(): Pointer {
+    return this.held;
+  }
+
+  release(): void {
+    const { held } = this;
+    this.held = 0;
+    if (held) c.TFE_DeleteTensorHandle(held);
+    this.dropViews();
+  }
+
+  dropViews(): void {
+    const { views } = this;
+    this.views = undefined;
+    if (views) for (const { handle } of views) c.TFE_DeleteTensorHandle(handle);
+  }
 }
 
 export type Native = Value<Block, NativeType>;

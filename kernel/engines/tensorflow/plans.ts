@@ -17,9 +17,14 @@ export interface Plan {
   costMs: number;
   /** How many it launches: none for a view, and many for a function. */
   kernels: number;
+  /** The places of the inputs that it writes over. */
+  updated: readonly number[];
 }
 
 const MAX_PLANS = 8192;
+
+/** Handing a short function's nodes to other threads takes longer than running them. */
+const ON_THIS_THREAD = { executor_type: { s: "SINGLE_THREADED_EXECUTOR" } };
 
 export class Plans {
   private readonly byKey = new Map<string, Plan>();
@@ -47,9 +52,16 @@ export class Plans {
     let op = this.functions.get(definition);
     if (!op) {
       this.target.context.define(definition);
-      this.functions.set(definition, (op = new NativeOp(this.target, name, {}, outputs.length)));
+      this.functions.set(definition, (op = new NativeOp(this.target, name, ON_THIS_THREAD, outputs.length)));
     }
-    return { op, outputs, bytes: totalBytes(outputs), costMs: costMsOf(name, inputs, outputs), kernels: 1 };
+    return {
+      op,
+      outputs,
+      bytes: totalBytes(outputs),
+      costMs: costMsOf(name, inputs, outputs),
+      kernels: 1,
+      updated: [],
+    };
   }
 
   private make(op: string, inputs: readonly Native[], given: OpAttrs | undefined): Plan {
@@ -60,6 +72,7 @@ export class Plans {
       bytes: isView(op) ? 0 : totalBytes(outputs),
       costMs: costMsOf(op, inputs, outputs),
       kernels: isView(op) ? 0 : 1,
+      updated: [],
     };
   }
 

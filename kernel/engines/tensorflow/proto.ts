@@ -19,11 +19,13 @@ message Versions { int32 producer = 1; }
 message Graph { repeated Node node = 1; Versions versions = 4; }
 message Arg { string name = 1; int32 type = 3; string typeAttr = 4; string numberAttr = 5; string typeListAttr = 6; }
 message AttrDef { string name = 1; string type = 2; Attr allowed = 7; }
-message Op { string name = 1; repeated Arg input = 2; repeated Arg output = 3; repeated AttrDef attr = 4; }
+message Op { string name = 1; repeated Arg input = 2; repeated Arg output = 3; repeated AttrDef attr = 4;
+  bool isStateful = 17; repeated string controlOutput = 20; }
 message Constraint { string name = 1; Attr allowed = 2; }
 message Kernel { string device = 2; repeated Constraint constraints = 3; repeated string hostMemory = 4; string label = 5; }
 message Kernels { repeated Kernel kernels = 1; }
-message Function { Op signature = 1; repeated Node node = 3; map<string, string> ret = 4; map<string, Attr> attr = 5; }
+message Function { Op signature = 1; repeated Node node = 3; map<string, string> ret = 4; map<string, Attr> attr = 5;
+  map<string, string> controlRet = 6; }
 `;
 
 export interface ShapeProto {
@@ -63,12 +65,16 @@ export interface OpProto {
   input: ArgProto[];
   output: ArgProto[];
   attr?: { name: string; type: string; allowed: AttrProto | null }[];
+  isStateful?: boolean;
+  controlOutput?: string[];
 }
 
 export interface FunctionProto {
   signature: OpProto;
   node: NodeProto[];
   ret: Record<string, string>;
+  /** The nodes that must run though no output needs them. */
+  controlRet?: Record<string, string>;
   attr: Record<string, AttrProto>;
 }
 

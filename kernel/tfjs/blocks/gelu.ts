@@ -1,7 +1,7 @@
 // GELU as one op of the tape, which saves only its input.
 import * as tf from "@tensorflow/tfjs";
 import { UsageError } from "../../session/errors";
-import { fuse } from "../fuse";
+import { fuse, type Term } from "../fuse";
 import { asOneOp } from "../gradients/rule";
 import { asFloats, checkOptions } from "./arguments";
 
@@ -14,26 +14,33 @@ const LINEAR = Math.sqrt(2 / Math.PI);
 const CUBIC = 0.044715 * LINEAR;
 
 /** The tanh formula's stand-in for the normal distribution function: (1 + tanh(u)) / 2 is sigmoid(2u). */
-function approximateShare(x: tf.Tensor, square: tf.Tensor): tf.Tensor {
-  return tf.sigmoid(x.mul(square.mul(2 * CUBIC).add(2 * LINEAR)));
+function approximateShare(x: Term, square: Term): Term {
+  return x.mul(square.mul(2 * CUBIC).add(2 * LINEAR)).sigmoid();
 }
 
-function exactShare(x: tf.Tensor): tf.Tensor {
-  return tf.erf(x.mul(Math.SQRT1_2)).mul(0.5).add(0.5);
+function exactShare(x: Term): Term {
+  return x.mul(Math.SQRT1_2).erf().mul(0.5).add(0.5);
 }
 
-const forward = fuse("Gelu", ({ x }: { x: tf.Tensor }, approximate: boolean) => [
+const forward = fuse<{ x: tf.Tensor }, boolean>("Gelu", "forward", ({ x }, approximate) => [
   x.mul(approximate ? approximateShare(x, x.square()) : exactShare(x)),
 ]);
 
-const backward = fuse("GeluGrad", ({ dy, x }: Record<"dy" | "x", tf.Tensor>, approximate: boolean) => {
-  const square = x.square();
-  const share = approximate ? approximateShare(x, square) : exactShare(x);
-  const density = approximate
-    ? share.mul(tf.sub(1, share)).mul(square.mul(6 * CUBIC).add(2 * LINEAR))
-    : tf.exp(square.mul(-0.5)).mul(LINEAR / 2);
-  return [dy.mul(share.add(x.mul(density)))];
-});
+const backward = fuse<Record<"dy" | "x", tf.Tensor>, boolean>(
+  "GeluGrad",
+  "backward",
+  ({ dy, x }, approximate) => {
+    const square = x.square();
+    const share = approximate ? approximateShare(x, square) : exactShare(x);
+    const density = approximate
+      ? share.sub(share.square()).mul(square.mul(6 * CUBIC).add(2 * LINEAR))
+      : square
+          .mul(-0.5)
+          .exp()
+          .mul(LINEAR / 2);
+    return [dy.mul(share.add(x.mul(density)))];
+  },
+);
 
 function gelu_(given: tf.Tensor, options: GeluOptions = {}): tf.Tensor {
   checkOptions("gelu", options, ["approximate"]);

@@ -13,7 +13,7 @@ interface Settings {
 /** The gain and the bias broadcast against `x`. */
 type Operands = { x: tf.Tensor; gain?: tf.Tensor; bias?: tf.Tensor };
 
-const forward = fuse("LayerNorm", ({ x, gain, bias }: Operands, { axes, epsilon }: Settings) => {
+const forward = fuse<Operands, Settings>("LayerNorm", "forward", ({ x, gain, bias }, { axes, epsilon }) => {
   const mean = x.mean(axes, true);
   const centred = x.sub(mean);
   const scale = centred.square().mean(axes, true).add(epsilon).rsqrt();
@@ -24,13 +24,25 @@ const forward = fuse("LayerNorm", ({ x, gain, bias }: Operands, { axes, epsilon 
 
 type Saved = Record<"dy" | "x" | "mean" | "scale", tf.Tensor> & { gain?: tf.Tensor };
 
-const backward = fuse("LayerNormGrad", ({ dy, x, mean, scale, gain }: Saved, { axes }: Settings) => {
-  const normed = x.sub(mean).mul(scale);
-  const slope = gain ? dy.mul(gain) : dy;
-  const along = normed.mul(slope.mul(normed).mean(axes, true));
-  const dx = slope.sub(slope.mean(axes, true)).sub(along).mul(scale);
-  return gain ? [dx, sumTo(dy.mul(normed), gain.shape)] : [dx];
-});
+const backward = fuse<Saved, Settings>(
+  "LayerNormGrad",
+  "backward",
+  ({ dy, x, mean, scale, gain }, { axes }) => {
+    const normed = x.sub(mean).mul(scale);
+    const slope = gain ? dy.mul(gain) : dy;
+    const along = normed.mul(slope.mul(normed).mean(axes, true));
+    const dx = slope.sub(slope.mean(axes, true)).sub(along).mul(scale);
+    if (!gain) return [dx];
+    const rows = [...x.shape.keys()].filter((axis) => !axes.includes(axis));
+    return [
+      dx,
+      dy
+        .mul(normed)
+        .sum(rows, true)
+        .reshape([...gain.shape]),
+    ];
+  },
+);
 
 export function normalise({ x, gain, bias }: Operands, settings: Settings): tf.Tensor {
   const inputs = { x, ...(gain && { gain }), ...(bias && { bias }) };

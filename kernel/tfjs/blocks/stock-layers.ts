@@ -1,6 +1,6 @@
-// tfjs's layers that the blocks compute with fewer ops and less memory. Their results stay the same.
+// tfjs's layers computed with fewer ops and less memory. Their results stay the same.
 import * as tf from "@tensorflow/tfjs";
-import { wrap } from "../internals";
+import { engine, wrap } from "../internals";
 import { gelu } from "./gelu";
 import { normalise } from "./layer-norm";
 
@@ -10,6 +10,14 @@ interface LayerNormalization {
   gamma: tf.LayerVariable | null;
   beta: tf.LayerVariable | null;
   call(inputs: tf.Tensor | tf.Tensor[]): tf.Tensor;
+}
+
+interface Dense {
+  kernel: tf.LayerVariable;
+  bias: tf.LayerVariable | null;
+  activation: { apply(x: tf.Tensor): tf.Tensor };
+  invokeCallHook(inputs: unknown, options: unknown): void;
+  call(inputs: tf.Tensor | tf.Tensor[], options: unknown): tf.Tensor;
 }
 
 function prototypeOf<T>(className: string): T {
@@ -27,6 +35,19 @@ export function speedUpStockLayers(): void {
       return tf.tidy(() => {
         const [gain, bias] = [this.gamma, this.beta].map((weight) => weight?.read().reshape(shape));
         return normalise({ x, gain, bias }, { axes, epsilon });
+      });
+    };
+  });
+  // Under the tape nothing is fused, and tfjs reshapes and transposes around the product for nothing.
+  wrap(prototypeOf<Dense>("Dense"), "call", (stock) => {
+    return function (this: Dense, inputs, options) {
+      const x = Array.isArray(inputs) && inputs.length === 1 ? inputs[0] : inputs;
+      if (Array.isArray(x) || x.dtype !== "float32" || !engine.isTapeOn())
+        return stock.call(this, inputs, options);
+      return tf.tidy(() => {
+        this.invokeCallHook(inputs, options);
+        const product = tf.matMul(x, this.kernel.read());
+        return this.activation.apply(this.bias ? tf.add(product, this.bias.read()) : product);
       });
     };
   });

@@ -10,6 +10,7 @@ interface Node {
   /** Only those that come from the tensors to differentiate by. */
   inputs: Record<string, tf.Tensor>;
   outputs: tf.Tensor[];
+  saved: tf.Tensor[];
   gradient?: (dys: tf.Tensor[]) => Gradients;
 }
 
@@ -76,8 +77,8 @@ function outputGradients({ outputs }: Node, sums: Sums): tf.Tensor[] {
   return outputs.map((output) => sums[output.id] ?? (zeros[output.shape.join()] ??= zerosFor(output)));
 }
 
-function passThrough(node: Node, varying: Set<number>, sums: Sums): void {
-  checkDifferentiable(node);
+/** The gradient of each input that varies, as a tensor that is nobody else's. */
+function inputGradients(node: Node, varying: Set<number>, sums: Sums): [id: number, dx: tf.Tensor][] {
   const dys = outputGradients(node, sums);
   const firstInner = engine.nextTensorId();
   const gradients = node.gradient!(dys);
@@ -89,18 +90,28 @@ function passThrough(node: Node, varying: Set<number>, sums: Sums): void {
       if (!isContinuous(input)) continue;
       throw new UsageError(`${opName(node.kernelName)} has no gradient for its input ${name}.`);
     }
-    const dx = tf.tidy(gradients[name] as () => tf.Tensor | undefined);
+    const dx = gradients[name]();
     if (!dx) continue;
     checkGradient(node, name, dx);
-    // A sum is disposed of when it is added to, so it must be nobody else's tensor.
-    parts.push([input.id, dx.id < firstInner || taken.has(dx) ? dx.clone() : dx]);
+    parts.push([input.id, dx.id < firstInner || dx.kept || taken.has(dx) ? dx.clone() : dx]);
     taken.add(dx);
   }
-  for (const [id, dx] of parts) {
+  return parts;
+}
+
+function passThrough(node: Node, varying: Set<number>, sums: Sums): void {
+  checkDifferentiable(node);
+  for (const [id, dx] of tf.tidy(() => inputGradients(node, varying, sums))) {
     const sum = sums[id];
     sums[id] = sum ? engine.runKernel("Add", { a: sum, b: dx }) : dx;
-    sum?.dispose();
+    if (sum) tf.dispose([sum, dx]);
   }
+}
+
+/** Frees what only this op's rule needed, as PyTorch does. An outer gradient may pass through the op again. */
+function release({ outputs, saved }: Node, sums: Sums, wanted: Set<number>): void {
+  for (const { id } of outputs) if (!wanted.has(id) && !sums[id]?.kept) sums[id]?.dispose();
+  if (engine.state.gradientDepth === 0) for (const tensor of saved) tensor.dispose();
 }
 
 /** `tape` holds the ops between `xs` and `y`. `sums` starts with the gradient of `y`, and gains those of `xs`. */
@@ -109,12 +120,15 @@ function backpropagate(xs: tf.Tensor[], y: tf.Tensor, sums: Sums, tape: Node[]):
     ({ kernelName }) => (tf.getGradient(kernelName)?.gradFunc as unknown) !== STEPWISE,
   );
   const varying = findVarying(xs, smooth);
+  // The gradient of `y` may be the caller's.
+  const wanted = new Set([y, ...xs].map(({ id }) => id));
   const { activeTape } = engine.state;
   try {
     for (const node of smooth.reverse()) {
       const isReached = node.outputs.some(({ id }) => sums[id] && varying.has(id));
       if (isReached && Object.values(node.inputs).some(({ id }) => varying.has(id)))
         passThrough(node, varying, sums);
+      release(node, sums, wanted);
     }
   } finally {
     // tfjs has one tape, which a rule replaces if it takes a gradient of its own.

@@ -14,12 +14,10 @@ const reluGrad = (dy: tf.Tensor, x: tf.Tensor): tf.Tensor => engine.runKernel("R
 
 function addActivationRules(): void {
   registerKernel("ReluGrad");
-  amendRule(
-    "Relu",
-    (stock) =>
-      (dy, [x], attrs) =>
-        x.dtype === "float32" && isNative() ? { x: () => reluGrad(dy, x) } : stock(dy, [x], attrs),
-  );
+  // The result is positive where the input is, and the next op usually saves it anyway.
+  setRule("Relu", { outputsToSave: [true] }, (dy, [y]) => ({
+    x: () => (y.dtype === "float32" && isNative() ? reluGrad(dy, y) : dy.mul(tf.step(y).toFloat())),
+  }));
   setRule("ReluGrad", ["x"], (ddx, [x]) => ({ dy: () => reluGrad(ddx, x), x: ZERO }));
   setRule("EluGrad", ["dy", "y"], (ddx, [dy, y]) => ({
     dy: () => engine.runKernel("EluGrad", { dy: ddx, y }),
@@ -60,6 +58,8 @@ export function addElementwiseGradients(): void {
     (stock) => (dy, saved, attrs) =>
       saved[0].dtype === "float32" ? { a: ZERO, b: ZERO } : stock(dy, saved, attrs),
   );
+  // tfjs's rule reshapes where nothing was broadcast.
+  setRule("Add", ["a", "b"], (dy, [a, b]) => ({ a: () => sumTo(dy, a.shape), b: () => sumTo(dy, b.shape) }));
   addActivationRules();
   addBatchNormRule();
 }

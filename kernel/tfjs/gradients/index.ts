@@ -12,16 +12,17 @@ import { addIndexingGradients } from "./indexing";
 import { addMatMulGradient } from "./mat-mul";
 import { addPoolingGradients } from "./pooling";
 import { addReductionGradients } from "./reduction";
-import { linkSavedTensors } from "./saved";
+import { manageSavedTensors } from "./saved";
 import { addShapeGradients } from "./shape";
+import { addSoftmaxGradient } from "./softmax";
 
 export function installGradients(): void {
   correctCpuKernels();
-  linkSavedTensors();
   replaceBackpropagation();
   addElementwiseGradients();
   addReductionGradients();
   addShapeGradients();
+  addSoftmaxGradient();
   addIndexingGradients();
   addMatMulGradient();
   addEinsumGradient();
@@ -30,4 +31,6 @@ export function installGradients(): void {
   addImageGradients();
   addCompositeGradients();
   replaceCrossEntropy();
+  // Last, since it notes which rules are ours.
+  manageSavedTensors();
 }

@@ -110,7 +110,8 @@ export function sumTo(dy: tf.Tensor, shape: number[]): tf.Tensor {
   if (tf.util.arraysEqual(dy.shape, shape)) return dy;
   const extra = dy.rank - shape.length;
   const axes = dy.shape.flatMap((size, axis) => (size === (shape[axis - extra] ?? 1) ? [] : axis));
-  return (axes.length > 0 ? tf.sum(dy, axes) : dy).reshape(shape);
+  const sum = axes.length > 0 ? tf.sum(dy, axes) : dy;
+  return tf.util.arraysEqual(sum.shape, shape) ? sum : sum.reshape(shape);
 }
 
 export const sizeOf = tf.util.sizeFromShape;

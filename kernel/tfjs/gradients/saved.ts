@@ -1,14 +1,38 @@
-// An op saves copies of tensors for its gradient. A second derivative must know what each is a copy of.
+// What an op saves for its gradient: copies of tensors, or only their shapes.
+// A second derivative must know what each is a copy of.
 // tfjs notes that before it notes the op, so the copy of a result seems to come from nowhere, and it notes
 // nothing of the work inside `customGrad`. Either way the outer gradient takes the copy for a constant.
 import * as tf from "@tensorflow/tfjs";
 import { engine, replaceOp, wrap } from "../internals";
+import { findStorage, tensorOver } from "../storage-of";
 import { isNested, untaped } from "./rule";
+
+/** Their rules look only at the shapes of their inputs, so those need not stay in memory. */
+const SHAPE_RULES = "Add AddN Concat ExpandDims Mean Pack PadV2 Reshape Slice Sub Sum Tile".split(" ");
+
+class ShapeOnly {
+  constructor(
+    readonly shape: number[],
+    readonly dtype: tf.DataType,
+    readonly size: number,
+    readonly rank: number,
+  ) {}
+
+  dispose(): void {}
+}
+
+interface Saver {
+  clone(x: tf.Tensor): tf.Tensor;
+  getTensorsForGradient(kernel: string, inputs: object, outputs: tf.Tensor[]): (tf.Tensor | ShapeOnly)[];
+}
 
 const originals = new WeakMap<tf.Tensor, tf.Tensor>();
 
 function saveCopy(x: tf.Tensor): tf.Tensor {
-  const copy = untaped(() => engine.runKernel("Identity", { x }));
+  if (x instanceof ShapeOnly) return x;
+  const storage = findStorage(x.dataId);
+  if (storage) storage.refs++;
+  const copy = storage ? tensorOver(storage) : untaped(() => engine.runKernel("Identity", { x }));
   if (isNested()) originals.set(copy, x);
   return copy;
 }
@@ -16,7 +40,8 @@ function saveCopy(x: tf.Tensor): tf.Tensor {
 /** Called once the op that saved these is on the tape. */
 function link(saved: tf.Tensor[]): void {
   if (!isNested()) return;
-  for (const copy of saved) engine.addTapeNode("Identity", { x: originals.get(copy) }, [copy], null, [], {});
+  for (const copy of saved)
+    if (originals.has(copy)) engine.addTapeNode("Identity", { x: originals.get(copy) }, [copy], null, [], {});
 }
 
 type CustomForward = Parameters<typeof tf.customGrad>[0];
@@ -55,9 +80,20 @@ function runOnTape(
   }
 }
 
-export function linkSavedTensors(): void {
+function saveShapesAlone(): void {
+  // A rule that the user registers in place of one of these gets whole tensors.
+  const rules = new Set(SHAPE_RULES.map((kernel) => tf.getGradient(kernel)));
+  wrap(engine as unknown as Saver, "getTensorsForGradient", (stock) => (kernel, inputs, outputs) => {
+    const wanted = stock.call(engine, kernel, inputs, outputs);
+    if (!rules.has(tf.getGradient(kernel))) return wanted;
+    return wanted.map(({ shape, dtype, size, rank }) => new ShapeOnly(shape, dtype, size, rank));
+  });
+}
+
+export function manageSavedTensors(): void {
+  saveShapesAlone();
   // The engine clones for no other purpose.
-  wrap(engine as unknown as { clone: typeof saveCopy }, "clone", () => saveCopy);
+  wrap(engine as unknown as Saver, "clone", () => saveCopy);
   replaceOp("linkSaved", () => link);
   const amend = (stock: (forward: CustomForward) => CustomOp) => (forward: CustomForward) => {
     // tfjs explains what is wrong with it.

@@ -1,4 +1,5 @@
 // Turns a trace into a TensorFlow function, by running its kernels on a builder.
+import type * as tf from "@tensorflow/tfjs";
 import { NoKernelError, viewOf } from "../../engines/engine";
 import { HostMemoryError } from "../../engines/tensorflow/card/function";
 import { DataDependentShapeError, type FunctionBuilder } from "../../engines/tensorflow/function";
@@ -18,11 +19,23 @@ export interface Lowered {
   checks: { kernel: string; site: Site; guard: Guard }[];
 }
 
-export function lower({ program, results }: StepTrace, builder: FunctionBuilder): Lowered {
+/** The function writes over the variables of `inPlace`, and gives the new values of the others. */
+export function lower(
+  { program, results }: StepTrace,
+  builder: FunctionBuilder,
+  inPlace: tf.Variable[],
+): Lowered {
   const slots: Native[] = [];
   const valueOf = ({ slot, shape }: Ref): Native => viewOf(slots[slot], shape);
-  for (const { ref } of [...program.parameters, ...program.draws])
-    slots[ref.slot] = builder.parameter(ref.shape, ref.dtype);
+  const writers = new Map<tf.Variable, (value: Native) => void>();
+  for (const { ref, variable } of program.parameters) {
+    if (variable && inPlace.includes(variable)) {
+      const [first, write] = builder.variable(ref.shape, ref.dtype);
+      slots[ref.slot] = first;
+      writers.set(variable, write);
+    } else slots[ref.slot] = builder.parameter(ref.shape, ref.dtype);
+  }
+  for (const { ref } of program.draws) slots[ref.slot] = builder.parameter(ref.shape, ref.dtype);
   for (const { ref, values } of program.constants) slots[ref.slot] = literal(values, ref.shape, ref.dtype);
   const checks: Lowered["checks"] = [];
   const extents: Native[] = [];
@@ -53,9 +66,11 @@ export function lower({ program, results }: StepTrace, builder: FunctionBuilder)
       throw new Untraceable(`the shape that ${opName(kernel)} gives depends on the data`, site);
     }
   }
-  return {
-    builder,
-    checks,
-    outputs: [...[...results, ...program.updates.values()].map(valueOf), ...extents],
-  };
+  const outputs = results.map(valueOf);
+  for (const [variable, ref] of program.updates) {
+    const write = writers.get(variable);
+    if (write) write(valueOf(ref));
+    else outputs.push(valueOf(ref));
+  }
+  return { builder, checks, outputs: [...outputs, ...extents] };
 }

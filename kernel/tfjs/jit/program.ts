@@ -23,7 +23,7 @@ export interface TracedOp {
 export type Fetch = (args: readonly tf.Tensor[]) => tf.Tensor;
 
 export interface Program {
-  parameters: { ref: Ref; fetch: Fetch }[];
+  parameters: { ref: Ref; fetch: Fetch; variable?: tf.Variable }[];
   /** Parameters too, after the others. */
   draws: { ref: Ref; attrs: RandomAttrs }[];
   constants: { ref: Ref; values: HostValues }[];

@@ -10,7 +10,7 @@ let lastIdentity = 0;
 export type Container = Record<string, unknown>;
 
 function isLeaf(value: unknown): value is tf.Tensor {
-  return value instanceof tf.Tensor && !("assign" in value);
+  return value instanceof tf.Tensor && !(value instanceof tf.Variable);
 }
 
 function isContainer(value: unknown, depth: number): value is Container {

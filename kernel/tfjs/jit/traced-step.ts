@@ -9,7 +9,7 @@ import { cursor } from "../../session/position";
 import { announceSetup, launchClock, startOfRest } from "../../devices/announce";
 import { barrier } from "../../devices/barrier";
 import type { Device } from "../../devices/device";
-import { deferBoundsCheck } from "../../devices/guards";
+import { deferBoundsCheck, findGuard } from "../../devices/guards";
 import { launch, type Launched } from "../../devices/launch";
 import { findBatches } from "../../costs/batches";
 import { findCost } from "../../costs/ops";
@@ -18,6 +18,7 @@ import { findAnchor, place } from "../../devices/placement";
 import { activeDevice, withDeviceSync } from "../../devices/selection";
 import type { Storage } from "../../devices/storage";
 import { committedDeviceOf } from "../follow";
+import { prepareForUpdate, updatesInPlace } from "../in-place";
 import { allVariables } from "../inspect";
 import { newSeed, withBlankSeeds } from "../seeds";
 import { storageOf, tensorOver } from "../storage-of";
@@ -29,7 +30,9 @@ import type { StepTrace } from "./trace";
 
 export interface BuiltFunction {
   checks: Lowered["checks"];
-  /** Gives the step's results, its variables' new values, then an extent for each check. */
+  /** The variables that it writes over, by the name of their input. */
+  inPlace?: Map<tf.Variable, string>;
+  /** Gives the step's results, its other variables' new values, then an extent for each check. */
   run(inputs: Inputs, context: LaunchContext): Value[];
 }
 
@@ -65,6 +68,7 @@ export class TracedStep {
     const { program, results, rebuild } = this.trace;
     const inputs = this.fetch(args);
     const built = this.prepare(inputs);
+    built.inPlace?.forEach((name, variable) => (inputs[name] = prepareForUpdate(variable)));
     const run = (device: Device, values: Inputs, context: LaunchContext): Launched =>
       this.run(built, device, values, context);
     const outputs = launch(KERNEL, inputs, {}, run);
@@ -72,7 +76,8 @@ export class TracedStep {
     const tensors = outputs.map(tensorOver);
     try {
       let index = 0;
-      for (const variable of program.updates.keys()) assign(variable, updates[index++]);
+      for (const variable of program.updates.keys())
+        if (!built.inPlace?.has(variable)) assign(variable, updates[index++]);
     } finally {
       for (const update of updates) update.release();
     }
@@ -98,7 +103,8 @@ export class TracedStep {
 
   private prepare(inputs: Inputs<Storage>): BuiltFunction {
     const device = place(KERNEL, inputs, findAnchor(KERNEL, inputs));
-    const key = `${device.name} ${device.precision}`;
+    const mayWriteOver = updatesInPlace(device);
+    const key = `${device.name} ${device.precision} ${mayWriteOver}`;
     let built = this.built.get(key);
     if (built) return built;
     checkCanCompile(device);
@@ -106,10 +112,12 @@ export class TracedStep {
     const clock = launchClock();
     const values = flatInputs(inputs, ({ value }: Storage) => value);
     const build = (native: TensorFlowEngine, xla = this.xla ?? this.prefersXla(native)): BuiltFunction => {
-      const { builder, outputs, checks } = lower(this.trace, native.launcher.newFunction(device.precision));
+      const inPlace = xla && mayWriteOver ? this.findUpdated() : undefined;
+      const blank = native.launcher.newFunction(device.precision);
+      const { builder, outputs, checks } = lower(this.trace, blank, [...(inPlace?.keys() ?? [])]);
       try {
         const plan = native.compile(builder, outputs, values, xla);
-        return { checks, run: (given, context) => native.call(plan, given, context) };
+        return { checks, inPlace, run: (given, context) => native.call(plan, given, context) };
       } catch (error) {
         if (xla && this.xla === undefined) return build(native, false);
         throw new Untraceable(
@@ -125,6 +133,17 @@ export class TracedStep {
       functionsBuilt++;
       announceSetup("compiling", startOfRest(clock));
     }
+  }
+
+  /** None if an index may be bad, since the step must then change nothing. */
+  private findUpdated(): BuiltFunction["inPlace"] {
+    const { parameters, ops, updates } = this.trace.program;
+    if (ops.some(({ kernel, inputs, attrs }) => findGuard(kernel, inputs, attrs))) return undefined;
+    return new Map(
+      parameters.flatMap(({ variable }, index) =>
+        variable && updates.has(variable) ? [[variable, this.names[index]]] : [],
+      ),
+    );
   }
 
   /** On a CPU, XLA fuses element-wise ops well and runs convolutions badly. It is untested on a card. */

@@ -130,7 +130,7 @@ export class Tracer implements TraceListener {
     const variable = this.variables.get(storage);
     if (variable) {
       this.variablesRead.push(variable);
-      return this.parameter(value, () => variable);
+      return this.parameter(value, () => variable, variable);
     }
     const values = device.engine!.peek(value);
     if (values && !storage.committed) {
@@ -157,9 +157,9 @@ export class Tracer implements TraceListener {
     return ref;
   }
 
-  private parameter(like: Omit<Ref, "slot">, fetch: Fetch): Ref {
+  private parameter(like: Omit<Ref, "slot">, fetch: Fetch, variable?: tf.Variable): Ref {
     const ref = this.newRef(like);
-    this.program.parameters.push({ ref, fetch });
+    this.program.parameters.push({ ref, fetch, variable });
     return ref;
   }
 

@@ -2,9 +2,7 @@
 // that last for one call, so that it takes and gives plain tensors, of any shape.
 import { TYPES } from "../dtypes";
 import type { FunctionProto, NodeProto } from "../proto";
-
-/** The name under which TensorFlow frees a variable with its last handle. */
-const ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+import { variableAttrs } from "../resource";
 
 const STATE = ["value", "m", "v"];
 const ARGUMENTS = ["power1", "power2", "rate", "beta1", "beta2", "epsilon", "gradient"];
@@ -13,13 +11,8 @@ const float = { type: TYPES.float32.code };
 const handleOf = (name: string): string => `${name}_variable:resource:0`;
 
 function nodesFor(name: string): NodeProto[] {
-  const shape = { shape: { dim: [], unknownRank: true } };
   return [
-    {
-      name: `${name}_variable`,
-      op: "VarHandleOp",
-      attr: { dtype: float, shape, shared_name: { s: ANONYMOUS } },
-    },
+    { name: `${name}_variable`, op: "VarHandleOp", attr: variableAttrs("float32") },
     { name: `${name}_write`, op: "AssignVariableOp", input: [handleOf(name), name], attr: { dtype: float } },
     {
       name: `${name}_read`,

@@ -27,8 +27,18 @@ function arg(op: string): Kernel<ReduceAttrs> {
   };
 }
 
+const sum = reduce("Sum", numeric);
+
 export const reductionKernels: Kernels = {
-  Sum: reduce("Sum", numeric),
+  Sum(ops, { x }, attrs: ReduceAttrs) {
+    const axes = axesOf(x, attrs);
+    const isOverRows =
+      axes.length > 0 && axes.length === x.shape.length - 1 && axes.every((axis, at) => axis === at);
+    // On a processor this op is several times as fast, and a bias's gradient is the commonest sum.
+    if (!isOverRows || x.dtype !== "float32" || ops.onCard || !ops.call || attrs.keepDims)
+      return sum(ops, { x }, attrs);
+    return ops.one("BiasAddGrad", [x]);
+  },
   Prod: reduce("Prod", numeric),
   Mean: reduce("Mean", () => "float32"),
   ArgMax: arg("ArgMax"),

@@ -1,6 +1,8 @@
 // Kernels that tfjs composes from many ops, and TensorFlow has whole or needs fewer for.
+import { findRates } from "../../javascript/adam";
 import type { AdamAttrs } from "../../own-kernels";
 import { ints, scalar, type Kernels, type Native, type Ops } from "../ops";
+import type { ResourceBlock } from "../resource";
 import { FUSED_ADAM } from "./fused-adam";
 
 /** `average` moved a step towards `value`, with weights rounded as in the fused kernel. */
@@ -23,6 +25,14 @@ export const trainingKernels: Kernels = {
     return ops.one("Mul", [ops.one("Sub", [expected, labels]), dy]);
   },
   AdamRates: (ops, { learningRate, power1, power2 }, { beta1, beta2, epsilon }: AdamAttrs) => {
+    const known = [learningRate, power1, power2].map(
+      ({ buffer }) => buffer.literal as Float32Array | undefined,
+    );
+    // Each op on a scalar takes as long to launch as one on thousands of values.
+    if (ops.call && !ops.onCard && known.every(Boolean)) {
+      const [rate, first, second] = known.map((values) => values![0]);
+      return findRates(rate, first, second, { beta1, beta2, epsilon }).map((value) => scalar(value));
+    }
     const root = ops.one("Sqrt", [ops.one("Sub", [scalar(1), power2])]);
     return [
       ops.one("RealDiv", [ops.one("Mul", [learningRate, root]), ops.one("Sub", [scalar(1), power1])]),
@@ -31,10 +41,16 @@ export const trainingKernels: Kernels = {
       ops.one("Mul", [power2, scalar(beta2)]),
     ];
   },
-  AdamUpdate: (ops, { value, gradient, m, v, rate, epsilon }, { beta1, beta2 }: AdamAttrs) => {
+  AdamUpdate: (ops, { value, gradient, m, v, rate, epsilon }, { beta1, beta2, inPlace }: AdamAttrs) => {
     // Untried on a card, where a pass over memory costs little. Powers of 0 leave the rate as it is.
     if (ops.call && !ops.onCard) {
       const settings = [scalar(0), scalar(0), rate, scalar(beta1), scalar(beta2), epsilon];
+      if (inPlace) {
+        const blocks = [value, m, v].map(({ buffer }) => buffer as ResourceBlock);
+        for (const block of blocks) block.dropHandles();
+        ops.all("ResourceApplyAdam", [...blocks.map(({ resource }) => resource), ...settings, gradient]);
+        return [value, m, v];
+      }
       return ops.call(FUSED_ADAM, [value, m, v, ...settings, gradient], [value, m, v]);
     }
     const first = blend(ops, m, gradient, beta1);
