@@ -43,7 +43,8 @@ function recordTensors(): void {
   wrap(engine, "trackTensor", (stock) => (tensor, backend) => {
     stock.call(engine, tensor, backend);
     const { id, dataId: data, dtype, size } = tensor;
-    tensorRecords.set(id, { id, data, dtype, size, variable: "assign" in tensor, site: cursor.site, tensor });
+    const variable = (tensor as tf.Variable).assign !== undefined;
+    tensorRecords.set(id, { id, data, dtype, size, variable, site: cursor.site, tensor });
     if (autoFree.on) reclaimIfGrown();
   });
   wrap(engine, "disposeTensor", (stock) => (tensor) => {

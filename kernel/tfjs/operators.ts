@@ -7,7 +7,9 @@ import { disposedError } from "./disposed";
 const INDEX = /^(-?\d|Tensor\n)/;
 
 const TENSOR_FIELDS =
-  "kept isDisposedInternal shape dtype size strides dataId id rankType scopeId kerasMask then".split(" ");
+  "kept isDisposedInternal shape dtype size strides dataId id rankType scopeId kerasMask then assign".split(
+    " ",
+  );
 
 /** Only a name that no prototype has reaches the proxy, which is slow, so those that ops use are declared first. */
 function refuseIndexWrites(): void {
