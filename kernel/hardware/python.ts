@@ -117,7 +117,9 @@ export function findPython(requirements: string[]): PythonEnvironment | undefine
 
 /** pipx and uv put JupyterLab on PATH without its Python. */
 function interpreterOf(script: string | undefined): string | undefined {
-  return script && !onWindows ? /^#!(\/\S*python[\d.]*)\s/.exec(readFileSync(script, "latin1"))?.[1] : undefined;
+  return script && !onWindows
+    ? /^#!(\/\S*python[\d.]*)\s/.exec(readFileSync(script, "latin1"))?.[1]
+    : undefined;
 }
 
 /** The requirements in a file of one a line, with `#` comments. */

@@ -43,7 +43,8 @@ export function enterJob(): number {
   const entered =
     call(setLimits, job, JOB_LIMITS.kind, limits, limits.length) &&
     call("int AssignProcessToJobObject(intptr_t, intptr_t)", job, THIS_PROCESS);
-  if (!entered) process.emitWarning("Windows refused a job object, so a cell's programs may outlive the kernel.");
+  if (!entered)
+    process.emitWarning("Windows refused a job object, so a cell's programs may outlive the kernel.");
   return job;
 }
 
@@ -55,7 +56,9 @@ export function endOthersInJob(job: number): void {
   for (let index = 0; index < list[1]; index++) {
     const pid = list[2 + 2 * index];
     if (pid === process.pid) continue;
-    withProcess(pid, PROCESS_TERMINATE, (handle) => call("int TerminateProcess(intptr_t, uint32_t)", handle, 1));
+    withProcess(pid, PROCESS_TERMINATE, (handle) =>
+      call("int TerminateProcess(intptr_t, uint32_t)", handle, 1),
+    );
   }
 }
 
@@ -128,6 +131,7 @@ export function diagnoseCudaOnWindows(): Unavailable | undefined {
   if (!onWindows) return undefined;
   return {
     reason: "TensorFlow's CUDA build does not run on Windows itself, and needs WSL 2",
-    remedy: "Use %device gpu, which reaches the card through WebGPU. For CUDA, install devicelab inside WSL 2.",
+    remedy:
+      "Use %device gpu, which reaches the card through WebGPU. For CUDA, install devicelab inside WSL 2.",
   };
 }

@@ -13,7 +13,8 @@ const LIBRARY_LOG = new RegExp(
     String.raw`).*\r?\n?`,
   "gm",
 );
-const CRASH_DUMP = /[\r\n]*(<--- Last few GCs --->|-+ Native stack trace -+|\*\*\* Check failure stack trace)/;
+const CRASH_DUMP =
+  /[\r\n]*(<--- Last few GCs --->|-+ Native stack trace -+|\*\*\* Check failure stack trace)/;
 
 export class NativeLog {
   tail = "";

@@ -22,9 +22,7 @@ readJsonLines<WatchdogRequest>(supervisor, (request) => {
   else supervisor.write(`${JSON.stringify(readGauges(gauges, true))}\n`);
 });
 supervisor.on("error", () => {});
-supervisor.on("close", () =>
-  process.kill(job === undefined ? -process.pid : process.pid, "SIGKILL"),
-);
+supervisor.on("close", () => process.kill(job === undefined ? -process.pid : process.pid, "SIGKILL"));
 
 function interrupt(serial: number): void {
   Atomics.store(state, INTERRUPTED, serial);

@@ -47,8 +47,11 @@ const ACTIVE = `<p onclick="ran()" style="color:red;position:fixed;background:ur
 
 async function exportThroughMenu(): Promise<string> {
   await page.getByRole("menuitem", { name: "File", exact: true }).click();
-  for (const hasText of [/^Save and Export/, /^HTML$/]) await page.locator(".lm-Menu-itemLabel", { hasText }).click();
-  expect(await page.locator(".jp-Dialog", { hasText: "Sanitize HTML output" }).getByRole("checkbox").isChecked()).toBe(true);
+  for (const hasText of [/^Save and Export/, /^HTML$/])
+    await page.locator(".lm-Menu-itemLabel", { hasText }).click();
+  expect(
+    await page.locator(".jp-Dialog", { hasText: "Sanitize HTML output" }).getByRole("checkbox").isChecked(),
+  ).toBe(true);
   // The file comes in a new tab, which closes at once.
   const [download] = await Promise.all([
     page.waitForEvent("download"),

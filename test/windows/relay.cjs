@@ -8,7 +8,7 @@ const [program, ...args] = process.argv.slice(2);
 const child = spawn(program, args, { stdio: ["ignore", "pipe", "pipe"] });
 for (const fd of [1, 2]) {
   child.stdio[fd].on("data", (bytes) => {
-    for (let written = 0; written < bytes.length; ) written += writeSync(fd, bytes, written);
+    for (let written = 0; written < bytes.length;) written += writeSync(fd, bytes, written);
   });
 }
 // Ctrl-C reaches the program as well.

@@ -41,9 +41,13 @@ const NAMES_A_FILE = /CERT|CA_BUNDLE|^PIP_|^DEVICELAB_|^HF_/;
 export function wineEnv(added: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env)
     .filter(([name]) => !LINUX_ONLY.test(name))
-    .map(([name, value]) => [name, NAMES_A_FILE.test(name) && value?.[0] === "/" ? toWindowsPath(value) : value]);
+    .map(([name, value]) => [
+      name,
+      NAMES_A_FILE.test(name) && value?.[0] === "/" ? toWindowsPath(value) : value,
+    ]);
   // No .NET, browser or desktop shortcuts. Wine's imitation of the Visual C++ runtime gives way to Microsoft's.
-  const overrides = "mscoree,mshtml,winemenubuilder.exe=;msvcp140,msvcp140_1,msvcp140_atomic_wait,vcruntime140,vcruntime140_1=n";
+  const overrides =
+    "mscoree,mshtml,winemenubuilder.exe=;msvcp140,msvcp140_1,msvcp140_atomic_wait,vcruntime140,vcruntime140_1=n";
   return {
     ...Object.fromEntries(inherited),
     HOME: machine,
@@ -69,5 +73,9 @@ export interface WindowsOptions {
 /** `command` is a program on Windows' PATH, and its arguments. */
 export function startOnWindows(command: string[], { cwd, env, stdio }: WindowsOptions = {}): ChildProcess {
   const relay = toWindowsPath(join(packageRoot, "test/windows/relay.cjs"));
-  return spawn(places.wine, [join(places.node, "node.exe"), relay, ...command], { cwd, env: wineEnv(env), stdio });
+  return spawn(places.wine, [join(places.node, "node.exe"), relay, ...command], {
+    cwd,
+    env: wineEnv(env),
+    stdio,
+  });
 }

@@ -35,7 +35,10 @@ export async function checkTensorFlow(): Promise<string | CheckResult> {
   await runTrial("cpu");
   const loaded = nativeLibrary();
   if ("reason" in loaded) {
-    return failed({ reason: loaded.reason + slow, remedy: diagnoseVisualCpp()?.remedy ?? REINSTALL_TENSORFLOW });
+    return failed({
+      reason: loaded.reason + slow,
+      remedy: diagnoseVisualCpp()?.remedy ?? REINSTALL_TENSORFLOW,
+    });
   }
   const build = found.cudaBuild === undefined ? "" : found.cudaBuild ? " (CUDA build)" : " (CPU build)";
   return `${found.version ?? "a library"}${build} from ${found.source}`;

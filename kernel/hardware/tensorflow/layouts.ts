@@ -63,7 +63,9 @@ export function findUnder(folder: string): TensorFlowFiles | undefined {
 
 function findIn(folder: string): TensorFlowFiles | undefined {
   if (onWindows) {
-    const api = [folder, join(folder, "python")].map((place) => join(place, WINDOWS_LIBRARY)).find(existsSync);
+    const api = [folder, join(folder, "python")]
+      .map((place) => join(place, WINDOWS_LIBRARY))
+      .find(existsSync);
     return api === undefined ? undefined : describeWindowsWheel(api);
   }
   const api = findLibrary(folder, "tensorflow") ?? findLibrary(folder, "tensorflow_cc");
@@ -110,7 +112,9 @@ function describeWheel(site: string, libraries: string[]): TensorFlowFiles {
 function describeWindowsWheel(api: string): TensorFlowFiles | undefined {
   const site = join(api, "..", "..", "..");
   const prefix = join(site, "..", "..");
-  const records = entriesOf(site).filter((name) => /^(tensorflow|tf_nightly)(_cpu)?-.*\.dist-info$/.test(name));
+  const records = entriesOf(site).filter((name) =>
+    /^(tensorflow|tf_nightly)(_cpu)?-.*\.dist-info$/.test(name),
+  );
   const tag = /^Tag: cp(\d+)/m.exec(records.map((name) => textOf(join(site, name, "WHEEL"))).join("\n"))?.[1];
   const base = /^home *= *(.*)/m.exec(textOf(join(prefix, "pyvenv.cfg")))?.[1] ?? prefix;
   // Set-up puts a copy beside the library.

@@ -21,7 +21,9 @@ const CMD: Shell = {
   parts: /\^.|"[^"]*"|[“”][^“”]*[“”]|\s\/\/\s.*|\$?\{[\p{ID_Continue}$]+\}/gu,
   refer(key, value, quoted) {
     if (/[\r\n]/.test(value)) {
-      throw new UsageError("cmd cannot take a value with a line break. Write it to a file, and pass the name.");
+      throw new UsageError(
+        "cmd cannot take a value with a line break. Write it to a file, and pass the name.",
+      );
     }
     // `echo` would print the quotes, so a plain word gets none.
     const quote = quoted || /^[\p{L}\p{N}_.:\\/-]*[\p{L}\p{N}]$/u.test(value) ? "" : '"';
