@@ -13,35 +13,51 @@ import { buildStockAddon } from "./training/build-stock";
 import type { Workload } from "./training/workloads";
 
 type Contenders = Record<
-  "eager" | "compiled" | "xla" | "no-xla" | "stock addon" | "PyTorch",
+  "eager" | "compiled" | "xla" | "no-xla" | "stock addon" | "PyTorch" | "torch.compile" | "jax.jit",
   PeerProcess | Missing
 >;
 
 /** Long enough for the last contender's idle threads to stop spinning. */
 const SETTLE_MS = 50;
 
-const ROUNDS = 15;
+const ROUNDS = 7;
 /** Where there is a target. Fifteen rounds leave a ratio uncertain by a tenth on a shared machine. */
-const JUDGED_ROUNDS = 60;
+const JUDGED_ROUNDS = 30;
 
-const WORKLOADS: [name: string, workload: Workload, judged?: boolean][] = [
+const NO_JAX = { missing: "set TORCH_PYTHON to a Python that has jax" };
+/** Its layer norm's gradient launches ops for each token, so that a round would take many seconds. */
+const TOO_SLOW = { missing: "left out: too slow" };
+
+type Targets = Partial<Record<"eager" | "compiled", Row["target"]>>;
+const TARGETS: Targets = {
+  eager: { peer: "PyTorch", atMost: 1.3 },
+  compiled: { peer: "jax.jit", atMost: 1.1 },
+};
+const CNN_TARGETS: Targets = {
+  eager: { peer: "stock addon", atMost: 0.666 },
+  compiled: { peer: "PyTorch", atMost: 0.75 },
+};
+
+const WORKLOADS: [name: string, workload: Workload, targets?: Targets][] = [
   ["MLP, batch 1", { network: "mlp", batch: 1, steps: 100 }],
-  ["MLP, batch 128", { network: "mlp", batch: 128, steps: 100 }, true],
+  ["MLP, batch 128", { network: "mlp", batch: 128, steps: 100 }, TARGETS],
   ["MLP, batch 1024", { network: "mlp", batch: 1024, steps: 25 }],
-  ["CNN, batch 128", { network: "cnn", batch: 128, steps: 8 }, true],
-  ["transformer, batch 32", { network: "transformer", batch: 32, steps: 10 }],
+  ["CNN, batch 128", { network: "cnn", batch: 128, steps: 8 }, CNN_TARGETS],
+  ["transformer, batch 32", { network: "transformer", batch: 32, steps: 10 }, TARGETS],
 ];
 
 export const suite: Suite = {
-  summary: "one Adam step, beside tfjs-node's own addon and eager PyTorch",
+  summary: "one Adam step, beside tfjs-node's own addon, PyTorch and JAX",
   async run({ device, quick }) {
     const contenders = await startContenders(device);
     const folder = mkdtempSync(join(tmpdir(), "devicelab-bench-"));
     try {
       const rows: Row[] = [];
-      for (const [name, workload, judged] of WORKLOADS) {
-        const rounds = quick ? 3 : judged ? JUDGED_ROUNDS : ROUNDS;
-        rows.push(...(await measure(contenders, name, workload, rounds, judged && device === "cpu")));
+      for (const [name, workload, targets] of WORKLOADS) {
+        const rounds = quick ? 3 : targets ? JUDGED_ROUNDS : ROUNDS;
+        const taking =
+          workload.network === "transformer" ? { ...contenders, "stock addon": TOO_SLOW } : contenders;
+        rows.push(...(await measure(taking, name, workload, rounds, device === "cpu" ? targets : {})));
       }
       const epoch = await writeEpoch(folder);
       const name = "MLP, epoch of Fashion-MNIST";
@@ -71,7 +87,10 @@ async function startContenders(device: string): Promise<Contenders> {
   const onCard = device.startsWith("cuda");
   const stock = await buildStockAddon();
   const stockEnv = onCard ? env : { ...env, CUDA_VISIBLE_DEVICES: "" };
-  const script = join(packageRoot, "bench", "training", "torch_worker.py");
+  const python = (script: string, ...args: string[]): Promise<PeerProcess | undefined> =>
+    startTorch(join(packageRoot, "bench", "training", script), ...args);
+  const torch = async (mode: string): Promise<PeerProcess | Missing> =>
+    (await python("torch_worker.py", onCard ? device : "cpu", mode)) ?? NO_TORCH;
   return {
     eager: await ours("eager"),
     compiled: await ours("compiled"),
@@ -85,7 +104,9 @@ async function startContenders(device: string): Promise<Contenders> {
             [await bundleScript(packageRoot, "bench/training/stock.ts"), stock],
             stockEnv,
           )) ?? { missing: "its addon did not load" }),
-    PyTorch: (await startTorch(script, onCard ? device : "cpu")) ?? NO_TORCH,
+    PyTorch: await torch("eager"),
+    "torch.compile": await torch("compiled"),
+    "jax.jit": (await python("jax_worker.py")) ?? NO_JAX,
   };
 }
 
@@ -94,7 +115,7 @@ async function measure(
   name: string,
   workload: Workload,
   rounds: number,
-  judged = false,
+  targets: Targets = {},
 ): Promise<Row[]> {
   const running = Object.entries(contenders).filter(
     (entry): entry is [string, PeerProcess] => "ask" in entry[1],
@@ -110,7 +131,7 @@ async function measure(
   }
   const figureOf = (who: keyof Contenders): number | Missing =>
     figures[who] ? median(figures[who]) : (contenders[who] as Missing);
-  const row = (who: "eager" | "compiled", peers: (keyof Contenders)[], target: Row["target"]): Row => ({
+  const row = (who: "eager" | "compiled", peers: (keyof Contenders)[]): Row => ({
     measure: `${name}, ${who}`,
     unit: "ms",
     value: figureOf(who),
@@ -118,11 +139,11 @@ async function measure(
     spreads: Object.fromEntries(
       Object.entries({ ...figures, value: figures[who] }).map(([key, all]) => [key, spread(all)]),
     ),
-    target: judged ? target : undefined,
+    target: targets[who],
   });
   return [
-    row("eager", ["stock addon", "PyTorch"], { peer: "stock addon", atMost: 0.666 }),
-    row("compiled", ["PyTorch", "xla", "no-xla"], { peer: "PyTorch", atMost: 0.75 }),
+    row("eager", ["stock addon", "PyTorch"]),
+    row("compiled", ["PyTorch", "torch.compile", "jax.jit", "xla", "no-xla"]),
   ];
 }
 

@@ -12,10 +12,12 @@ import { bytesOf, type Inputs } from "../engines/engine";
 import { flatInputs } from "../engines/kernel-inputs";
 import { NativeTerm, type Term } from "../engines/tensorflow/formula";
 import type { Plan } from "../engines/tensorflow/plans";
+import { originWatchers } from "../session/origin";
 import { BACKEND, isOurBackend } from "./backend";
 import { committedDeviceOf } from "./follow";
 import { engine } from "./internals";
 import { tracer } from "./jit/tracer";
+import { noteVariables } from "./origins";
 import { infoOf, storageOf } from "./storage-of";
 
 export type { Term };
@@ -61,10 +63,12 @@ export function fuse<Tensors extends Named & { x: tf.Tensor }, Settings = void>(
     backendName: BACKEND,
     kernelFunc({ inputs, attrs }) {
       const { plan, cost } = (attrs as unknown as { fused(): Fused }).fused();
-      return launch(kernel, flatInputs(inputs, storageOf), {}, (device, values, context) => ({
+      const results = launch(kernel, flatInputs(inputs, storageOf), {}, (device, values, context) => ({
         outputs: device.engine!.native!.call(plan, values, context),
         cost,
-      })).map(infoOf);
+      }));
+      if (originWatchers.length > 0) noteVariables(inputs);
+      return results.map(infoOf);
     },
   });
 

@@ -56,7 +56,7 @@ describe.each(DEVICES)("memory on %s", (device) => {
         tf.layers.batchNormalization(),
         tf.layers.dropout({ rate: 0.1 }),
       ];
-      const models = Array.from({ length: 4 }, () => tf.sequential({ layers: layers() }));
+      const models = Array.from({ length: 8 }, () => tf.sequential({ layers: layers() }));
       const blocks = models.map((model) => wrap((x) => model.apply(x, { training: true })));
       const x = tf.randomNormal([256, 32]);
       const sgd = tf.train.sgd(1);

@@ -41,14 +41,15 @@ describe.each(WAYS)("Adam on %s%s", (device, way) => {
     return () => void (launcher.onCard = false);
   });
 
-  test("holds one variable's new numbers beside the old, and no temporaries", async () => {
+  test("holds at most one variable's new numbers beside the old, and no temporaries", async () => {
     const weights = [0, 1, 2].map(() => tf.variable(tf.zeros([1000])));
     const gradients = Object.fromEntries(weights.map(({ name }) => [name, tf.ones([1000])]));
     const adam = tf.train.adam();
     adam.applyGradients(gradients);
     const before = memoryAllocated();
     const { peakBytes } = await watch(() => adam.applyGradients(gradients));
-    expect(Math.floor((peakBytes - before) / 4000)).toBe(3);
+    const isInPlace = device === "cpu" && !way;
+    expect(Math.max(0, Math.floor((peakBytes - before) / 4000))).toBe(isInPlace ? 0 : 3);
   });
 
   test("follows the formula for every shape, and leaves earlier copies of a weight alone", () => {

@@ -26,7 +26,7 @@ export async function listTensors(folder: Folder, file?: string): Promise<Stored
       ? listSharded(folder, posix.dirname(candidate), source)
       : listFile(source);
   }
-  throw missing(folder, ...candidates);
+  throw missing(folder, candidates[0], candidates[1]);
 }
 
 export function missing(folder: Folder, file: string, other?: string): TensorFileError {

@@ -42,7 +42,8 @@ export function speedUpStockLayers(): void {
   wrap(prototypeOf<Dense>("Dense"), "call", (stock) => {
     return function (this: Dense, inputs, options) {
       const x = Array.isArray(inputs) && inputs.length === 1 ? inputs[0] : inputs;
-      if (Array.isArray(x) || x.dtype !== "float32" || !engine.isTapeOn())
+      // Not `isTapeOn`: both runs of a checkpointed function must launch the same ops.
+      if (Array.isArray(x) || x.dtype !== "float32" || engine.state.gradientDepth === 0)
         return stock.call(this, inputs, options);
       return tf.tidy(() => {
         this.invokeCallHook(inputs, options);

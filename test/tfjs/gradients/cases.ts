@@ -1,6 +1,7 @@
 // Calls of every op that has a gradient. Axes, paddings and strides are drawn from a seeded generator.
 import * as tf from "@tensorflow/tfjs";
 import seedrandom from "seedrandom";
+import { attention, gelu, layerNorm } from "../../../kernel/api";
 
 export interface Case {
   name: string;
@@ -53,6 +54,12 @@ for (const shapes of ["2x3 2x3", "2x1 3", "- 2x3"]) {
 for (const shapes of ["2x3 3", "3 2x3"]) call("prelu", shapes);
 add("addN", "2x3 2x3", (a, b) => tf.addN([a, b, a]));
 add("where", "2x3 3", (a, b) => tf.where(a.greater(b), a, b));
+
+// Blocks
+add("gelu", "2x3", (x) => gelu(x));
+add("approximate gelu", "2x3", (x) => gelu(x, { approximate: true }));
+add("layerNorm", "2x4 4 4", (x, gain, bias) => layerNorm(x, gain, bias, 0.1));
+add("attention", "2x2 3x2 3x2", (q, k, v) => attention(q, k, v, { causal: true }));
 
 // Constant between jumps
 for (const op of "ceil floor round sign step onesLike zerosLike isFinite isInf isNaN".split(" "))
