@@ -12,7 +12,11 @@ const DRAWS = {
   randomGamma: () => tf.randomGamma([8], 2).arraySync(),
   multinomial: () => tf.multinomial(tf.zeros([50]), 8).arraySync(),
   dropout: () => tf.dropout(tf.ones([40]), 0.5).arraySync(),
-  "an initialiser": () => tf.layers.dense({ units: 4 }).apply(tf.ones([1, 2])).arraySync(),
+  "an initialiser": () =>
+    tf.layers
+      .dense({ units: 4 })
+      .apply(tf.ones([1, 2]))
+      .arraySync(),
   "a data set's shuffle": () => tf.data.array(numbers).shuffle(30).toArray(),
   "batches' shuffle": () => {
     for (const [x] of batches([Int32Array.from(numbers)], { shuffle: true })) return x.arraySync();

@@ -41,14 +41,17 @@ const differentiated =
 describe.each(DEVICES)("on %s", (device) => {
   isolate(device);
 
-  test.each(Object.entries(pytorch.calls))("%s is PyTorch's, eager and compiled", (name, { shapes, values }) => {
-    const step = differentiated(CALLS[name]);
-    const compiled = compile(step);
-    const inputs = shapes.map(wave);
-    for (const run of device === "webgpu" ? [step] : [step, compiled, compiled])
-      run(...inputs).forEach((tensor, index) => expectClose(tensor.dataSync(), values[index]));
-    expect(shown).toEqual([]);
-  });
+  test.each(Object.entries(pytorch.calls))(
+    "%s is PyTorch's, eager and compiled",
+    (name, { shapes, values }) => {
+      const step = differentiated(CALLS[name]);
+      const compiled = compile(step);
+      const inputs = shapes.map(wave);
+      for (const run of device === "webgpu" ? [step] : [step, compiled, compiled])
+        run(...inputs).forEach((tensor, index) => expectClose(tensor.dataSync(), values[index]));
+      expect(shown).toEqual([]);
+    },
+  );
 });
 
 describe.each(["cpu", "sim:0"])("a large tensor on %s", (device) => {
@@ -89,10 +92,18 @@ describe("on cpu", () => {
 
   test("the stock layers give what the functions give", () => {
     const x = wave([2, 3, 4], 0);
-    expectClose(tf.layers.layerNormalization().apply(x).dataSync(), layerNorm(x, null, null, 1e-3).dataSync());
+    expectClose(
+      tf.layers.layerNormalization().apply(x).dataSync(),
+      layerNorm(x, null, null, 1e-3).dataSync(),
+    );
     const dense = tf.layers.dense({ units: 5, activation: "gelu", biasInitializer: "ones" });
     const plain = dense.apply(x).dataSync();
-    expectClose(tf.valueAndGrad((x) => dense.apply(x))(x).value.dataSync(), plain);
+    expectClose(
+      tf
+        .valueAndGrad((x) => dense.apply(x))(x)
+        .value.dataSync(),
+      plain,
+    );
     expectClose(plain, gelu(x.matMul(dense.getWeights()[0]).add(1)).dataSync());
   });
 

@@ -9,7 +9,11 @@ const OPTIONS = {
   options: { weightDecay: 0.3, beta1: 0.8, beta2: 0.9, epsilon: 0.01 },
   clipped: { clipNorm: 0.5, epsilon: 0.01 },
 };
-const WRAPS = { eager: (step) => step, compiled: compile, "compiled without XLA": (step) => compile(step, { xla: false }) };
+const WRAPS = {
+  eager: (step) => step,
+  compiled: compile,
+  "compiled without XLA": (step) => compile(step, { xla: false }),
+};
 const WAYS = DEVICES.flatMap((device) =>
   (device === "webgpu" ? ["eager"] : Object.keys(WRAPS)).map((way) => [device, way]),
 );
@@ -77,7 +81,11 @@ describe("on cpu", () => {
       const adam = tf.train.adam(0.1);
       for (let count = 0; count < 4; count++) {
         const both = withOther && count % 2 === 0;
-        adam.minimize(() => (both ? w.square().sum().add(other.sum()) : w.square().sum()), false, both ? [other, w] : [w]);
+        adam.minimize(
+          () => (both ? w.square().sum().add(other.sum()) : w.square().sum()),
+          false,
+          both ? [other, w] : [w],
+        );
       }
       return w.dataSync();
     };
@@ -89,7 +97,9 @@ describe("on cpu", () => {
     model.compile({ optimizer: adamW(0.02, { weightDecay: 0.3, clipNorm: 2 }), loss: "meanSquaredError" });
     await model.trainOnBatch(tf.ones([2, 1]), tf.ones([2, 1]));
     let saved;
-    const handler = tf.io.withSaveHandler(async (artifacts) => ((saved = artifacts), { modelArtifactsInfo: {} }));
+    const handler = tf.io.withSaveHandler(
+      async (artifacts) => ((saved = artifacts), { modelArtifactsInfo: {} }),
+    );
     await model.save(handler, { includeOptimizer: true });
     const loaded = await tf.loadLayersModel(tf.io.fromMemory(saved));
     expect(loaded.optimizer.getConfig()).toEqual(model.optimizer.getConfig());

@@ -164,10 +164,19 @@ const GROWING: Record<string, (x: tf.Tensor, size: number) => tf.Tensor> = {
   cumsum: (x) => tf.cumsum(x, 1),
   prod: (x) => tf.prod(x, 1),
   pad: (x, size) => x.pad(x.shape.map(() => [size, size])),
-  mirrorPad: (x, size) => tf.mirrorPad(x, x.shape.map(() => [1, size - 1]), "reflect"),
+  mirrorPad: (x, size) =>
+    tf.mirrorPad(
+      x,
+      x.shape.map(() => [1, size - 1]),
+      "reflect",
+    ),
   gather: (x, size) => x.gather(tf.zeros([size], "int32"), 1),
   einsum: (x) => tf.einsum("abc,abd->acd", x, x),
-  embedding: (x, size) => tf.layers.embedding({ inputDim: size, outputDim: size }).apply(tf.zeros([size, size])).mul(x),
+  embedding: (x, size) =>
+    tf.layers
+      .embedding({ inputDim: size, outputDim: size })
+      .apply(tf.zeros([size, size]))
+      .mul(x),
   batchNormalization: (x) => tf.layers.batchNormalization().apply(x, { training: true }),
   batchNorm: (x, size) => tf.batchNorm(x, tf.zeros([size]), tf.ones([size]), x.mean([0, 1]), x.max([0, 1])),
   upSampling2d: (x, size) => tf.layers.upSampling2d({ size: [size, size] }).apply(x.expandDims()),
