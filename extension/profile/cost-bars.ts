@@ -5,21 +5,33 @@ import { type CostChart, formatBar, lengthOf, PART_COLOURS, partsIn } from "../.
 import { clip } from "../../kernel/shared/escape";
 import { colourOf } from "../../kernel/shared/figure";
 import type { Drawing } from "../charts/chart";
+import { type Heading, headingOf } from "../charts/heading";
 import type { Theme } from "../charts/theme";
 
 /** In units of the font size. */
-const [HEAD, FOOT, RIGHT, PITCH, CHARACTER] = [4.4, 0.5, 7, 1.5, 0.55];
+const [FOOT, RIGHT, PITCH, CHARACTER] = [0.5, 7, 1.5, 0.55];
 
-export function heightOfBars({ bars }: CostChart): number {
-  return HEAD + bars.length * PITCH + FOOT;
+/** What stands to the left of the bars, and above them. */
+function frameOf(
+  chart: CostChart,
+  theme: Theme,
+  width: number,
+): { names: string[]; left: number; heading: Heading } {
+  const across = width / theme.fontSize;
+  // Names take at most two fifths of the width.
+  const names = chart.bars.map(({ name }) => clip(name, Math.max(8, Math.floor((0.4 * across) / CHARACTER))));
+  const left = 1 + CHARACTER * Math.max(...names.map(({ length }) => length));
+  return { names, left, heading: headingOf(chart.title, partsIn(chart), theme, across - left - RIGHT) };
+}
+
+export function heightOfBars(chart: CostChart, theme: Theme, width: number): number {
+  return frameOf(chart, theme, width).heading.height + chart.bars.length * PITCH + FOOT;
 }
 
 export function drawBars(chart: CostChart, theme: Theme, width: number): Drawing {
-  const { title, x, bars } = chart;
+  const { x, bars } = chart;
   const em = theme.fontSize;
-  // Names take at most two fifths of the width.
-  const names = bars.map(({ name }) => clip(name, Math.max(8, Math.floor((0.4 * width) / em / CHARACTER))));
-  const left = 1 + CHARACTER * Math.max(...names.map(({ length }) => length));
+  const { names, left, heading } = frameOf(chart, theme, width);
   const rows = bars.map((_, row) => row);
   const data = partsIn(chart).map(
     (part) =>
@@ -34,15 +46,11 @@ export function drawBars(chart: CostChart, theme: Theme, width: number): Drawing
     ...{ text: formatBar(chart, lengthOf(bar)), x: lengthOf(bar), y: row },
     ...{ xanchor: "left", xshift: 3, showarrow: false, font: { color: theme.quiet } },
   }));
-  const heading: Partial<Annotations> = {
-    ...{ text: title, xref: "paper", x: 0, xanchor: "left", yref: "paper", y: 1, yanchor: "bottom" },
-    ...{ yshift: 1.9 * em, showarrow: false, font: { weight: 600 } },
-  };
   const fixed = { fixedrange: true, showgrid: false, zeroline: false };
   return {
     data,
     layout: {
-      margin: { l: left * em, r: RIGHT * em, t: HEAD * em, b: FOOT * em },
+      margin: { l: left * em, r: RIGHT * em, t: heading.height * em, b: FOOT * em },
       barmode: "stack",
       hovermode: "closest",
       showlegend: true,
@@ -53,7 +61,7 @@ export function drawBars(chart: CostChart, theme: Theme, width: number): Drawing
       },
       xaxis: { ...fixed, range: [0, 1.001 * x.range![1]], visible: false },
       yaxis: { ...fixed, range: [bars.length - 0.5, -0.5], tickvals: rows, ticktext: names },
-      annotations: [heading, ...totals],
+      annotations: [heading.annotation(1), ...totals],
     },
   };
 }

@@ -22,7 +22,7 @@ export function costSections(
     const head = chart
       ? addChart(`${view.noun}s`, {
           label: `${chart.title}. ${chart.description}`,
-          height: heightOfBars(chart),
+          height: (theme, width) => heightOfBars(chart, theme, width),
           draw: (theme, width) => drawBars(chart, theme, width),
         })
       : el("p", { class: "dl-quiet" }, costTitle(profile, view));

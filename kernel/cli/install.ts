@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { UsageError } from "../session/errors";
 import { packageRoot } from "../paths";
+import { installTemplate, removeTemplate } from "./export-template";
 import { copyExtension, writeKernelspec } from "./kernelspec";
 import { installedFolders } from "../hardware/jupyter";
 import { ensureOnnx } from "./setup/onnx";
@@ -20,6 +21,7 @@ export async function install(options: InstallOptions): Promise<void> {
   const folder = dataFolder(options);
   // First, so that a folder that cannot be written is known before any download.
   console.log(`Installed the extension in ${copyExtension(folder)}`);
+  installTemplate(folder, findActivePython());
   await ensureTensorFlow();
   await ensureOnnx();
   console.log(`Installed the kernel in ${writeKernelspec(folder)}`);
@@ -31,7 +33,9 @@ export async function install(options: InstallOptions): Promise<void> {
 export function uninstall(options: InstallOptions): void {
   const folder = dataFolder(options);
   const present = Object.values(installedFolders(folder)).filter((path) => existsSync(path));
-  if (present.length === 0) console.log(`devicelab is not installed in ${folder}`);
+  const template = removeTemplate(folder);
+  if (template) console.log(`Removed ${template}`);
+  else if (present.length === 0) console.log(`devicelab is not installed in ${folder}`);
   for (const path of present) {
     rmSync(path, { recursive: true });
     console.log(`Removed ${path}`);

@@ -1,4 +1,4 @@
-// What devicelab puts in a Jupyter data folder: the kernelspec, the prebuilt extension and its export template.
+// What devicelab puts in a Jupyter data folder: the kernelspec and the prebuilt extension.
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { installedFolders, KERNEL_NAME } from "../hardware/jupyter";
@@ -31,11 +31,10 @@ export function writeKernelspec(dataFolder: string): string {
 export function copyExtension(dataFolder: string): string {
   const built = join(packageRoot, "dist", "labextension");
   if (!existsSync(built)) throw new ExplainedError(`${built} is missing. Build it with: npm run setup`);
-  const { extension, template } = installedFolders(dataFolder);
+  const { extension } = installedFolders(dataFolder);
   // Chunks are named by content, so those of an earlier version would pile up.
   rmSync(extension, { recursive: true, force: true });
   cpSync(built, extension, { recursive: true });
-  cpSync(join(packageRoot, "kernel", "cli", "export-template.j2"), template);
   return extension;
 }
 

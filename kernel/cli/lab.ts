@@ -6,6 +6,7 @@ import { entriesOf } from "../hardware/tensorflow/layouts";
 import { onWindows } from "../hardware/windows";
 import { UsageError } from "../session/errors";
 import { writableHome } from "../session/home";
+import { installTemplate } from "./export-template";
 import { copyExtension, writeKernelspec } from "./kernelspec";
 import { ensureJupyterLab } from "./setup/jupyter";
 import { ensureOnnx } from "./setup/onnx";
@@ -23,6 +24,7 @@ export async function lab(args: string[]): Promise<number> {
   const dataFolder = join(writableHome(), "share", "jupyter");
   writeKernelspec(dataFolder);
   copyExtension(dataFolder);
+  installTemplate(dataFolder, python);
   const JUPYTER_PATH = [dataFolder, process.env.JUPYTER_PATH].filter(Boolean).join(delimiter);
   const server = spawn(python, ["-c", START_LAB, ...jupyterArgs], {
     env: { ...process.env, JUPYTER_PATH },

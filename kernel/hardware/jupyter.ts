@@ -2,12 +2,15 @@
 import { join } from "node:path";
 import { messageOf } from "../session/errors";
 import { explainOldMacos } from "./macos";
-import { findPython } from "./python";
+import { askPython, findPython, IGNORE_WORKING_FOLDER } from "./python";
 import type { Unavailable } from "./unavailable";
 
 /** Keep environment.yml in step. */
 export const JUPYTERLAB = "jupyterlab>=4.4,<5";
 export const KERNEL_NAME = "devicelab";
+
+const LIST_DATA_FOLDERS = `${IGNORE_WORKING_FOLDER}
+import json, jupyter_core.paths as p; print(json.dumps(p.jupyter_path()))`;
 
 export interface JupyterLab {
   python: string;
@@ -20,11 +23,15 @@ export function findJupyterLab(extras: string[] = []): JupyterLab | undefined {
   return found && { python: found.python, version: found.versions.jupyterlab };
 }
 
-export function installedFolders(dataFolder: string): Record<"kernel" | "extension" | "template", string> {
+/** Where this Python's Jupyter looks, in order. Empty if it has no Jupyter. */
+export function listDataFolders(python: string): string[] {
+  return askPython<string[]>(python, ["-c", LIST_DATA_FOLDERS]) ?? [];
+}
+
+export function installedFolders(dataFolder: string): { kernel: string; extension: string } {
   return {
     kernel: join(dataFolder, "kernels", KERNEL_NAME),
     extension: join(dataFolder, "labextensions", KERNEL_NAME),
-    template: join(dataFolder, "nbconvert", "templates", "lab", "display_priority.j2"),
   };
 }
 

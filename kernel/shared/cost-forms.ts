@@ -16,7 +16,7 @@ import {
 import { clip, escapeHtml } from "./escape";
 import { colourOf } from "./figure";
 import type { Profile } from "./profile";
-import { CHARACTER_WIDTH, label, openSvg, round } from "./svg";
+import { CHARACTER_WIDTH, drawTitle, label, openSvg, round } from "./svg";
 import { type Column, tableHtml, tableText } from "./table";
 import { compiledStepTable, compiledStepTitle } from "./tables";
 import { plural } from "./units";
@@ -79,11 +79,12 @@ function costSvg(chart: CostChart): string {
   const box = (from: number, y: number, width: number, colour: number): string =>
     `<path d="M${round(from)} ${y}h${round(width)}v12H${round(from)}z" fill="${colourOf(colour)}"/>`;
   const parts = partsIn(chart);
+  const { extra } = drawTitle(title, WIDTH);
   const legend = parts.map(
-    (part, at) => box(90 * at, 22, 12, PART_COLOURS[part]) + label(part, 90 * at + 17, 32),
+    (part, at) => box(90 * at, 22 + extra, 12, PART_COLOURS[part]) + label(part, 90 * at + 17, 32 + extra),
   );
   const drawn = bars.map((bar, row) => {
-    const y = TOP + row * PITCH;
+    const y = TOP + extra + row * PITCH;
     let [end, markup] = [left, label(names[row], left - 6, y + 10, 'text-anchor="end"')];
     for (const part of parts.filter((each) => bar[each] > 0)) {
       markup += box(end, y, widthOf(bar[part]), PART_COLOURS[part]);
@@ -91,7 +92,7 @@ function costSvg(chart: CostChart): string {
     }
     return markup + label(formatBar(chart, lengthOf(bar)), end + 5, y + 10);
   });
-  return [openSvg(title, description, WIDTH, TOP + bars.length * PITCH), ...legend, ...drawn, "</svg>"].join(
+  return [openSvg(title, description, WIDTH, TOP + extra + bars.length * PITCH), ...legend, ...drawn, "</svg>"].join(
     "",
   );
 }

@@ -53,10 +53,11 @@ test("remembers the TensorFlow in sight, and keeps an administrator's variables"
   });
 });
 
-test("uninstall removes its two folders and nothing else", async () => {
+test("uninstall removes its two folders and its template, and nothing else", async () => {
   const prefix = scratchFolder({ "share/jupyter/kernels/python3/kernel.json": "{}" });
   await cli(["install", "--prefix", prefix]);
-  expect((await cli(["uninstall", "--prefix", prefix])).stdout.match(/Removed/g)).toHaveLength(2);
+  expect((await cli(["uninstall", "--prefix", prefix])).stdout.match(/Removed/g)).toHaveLength(3);
+  expect(readdirSync(join(prefix, "share/jupyter")).sort()).toEqual(["kernels", "labextensions"]);
   expect(readdirSync(join(prefix, "share/jupyter/kernels"))).toEqual(["python3"]);
   expect(readdirSync(join(prefix, "share/jupyter/labextensions"))).toEqual([]);
   expect((await cli(["uninstall", "--prefix", prefix])).stdout).toContain("is not installed");

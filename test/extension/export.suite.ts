@@ -1,5 +1,5 @@
 // The file that a student hands in: File > Save and Export Notebook As > HTML, with "Sanitize HTML output" left on.
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import type { Page } from "playwright-core";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type CellSpec, writeNotebook } from "../support/notebook-page";
@@ -25,6 +25,15 @@ The card.
 |---|---|
 | 1 | cpu |`;
 
+const LAB_FIGURES = readdirSync("notebooks")
+  .filter((name) => name.endsWith(".ipynb"))
+  .flatMap((name) => JSON.parse(readFileSync(`notebooks/${name}`, "utf8")).cells)
+  .filter(({ attachments }) => attachments);
+const LAB_TEXT = {
+  markdown: LAB_FIGURES.map(({ source }) => source.join("")).join("\n\n"),
+  attachments: Object.assign({}, ...LAB_FIGURES.map(({ attachments }) => attachments)),
+};
+
 const CELLS = {
   run: `%%profile
 const net = tf.sequential({ layers: [tf.layers.dense({ units: 64, inputShape: [256] }), tf.layers.dense({ units: 8 })] });
@@ -32,12 +41,17 @@ for (let step = 0; step < 30; step++) tf.tidy(() => {
   const x = tf.tensor2d(new Float32Array(512 * 256), [512, 256]); // <b>batch</b>
   (net.apply(x) as tf.Tensor).sum().dataSync();
 });`,
+  compiled: `%%profile
+const predict = require("devicelab").compile((x) => net.apply(x));
+for (let step = 0; step < 3; step++) tf.tidy(() => void predict(tf.ones([8, 256])));`,
   comparison: "%%profile --compare sim,sim:t4\ntf.ones([64, 64]).square().sum()",
   sweep: "%%profile --compare sim,sim:t4 --sweep n=8,64\ntf.ones([n, n]).square().sum()",
   plot: 'plot({ type: "bar", x: ["1", "32"], y: [1, 2] }, { title: "Two bars" });',
   check: 'await require("devicelab").check("Exercise", (goals) => goals.equal("waits", 3, 1, "Try again."));',
   devices: "%device",
   images: '(await require("devicelab").datasets.fashionMnist({ train: 8, test: 8 })).train.show(3)',
+  tensor: "tf.linspace(0, 1, 256).reshape([16, 16, 1])",
+  element: `({ nodeType: 1, outerHTML: '<svg aria-label="A dot" width="90" height="90"><circle r="50"></circle></svg>' })`,
 };
 
 /** What the sanitiser is there to stop. */
@@ -62,7 +76,7 @@ async function exportThroughMenu(): Promise<string> {
 
 export function exportSuite() {
   let file: Page;
-  const names = ["markdown", ...Object.keys(CELLS), "released run", "released sweep", "active"];
+  const names = ["markdown", "labs", ...Object.keys(CELLS), "released run", "released sweep", "active"];
   const part = (name: string) =>
     file
       .locator(`[id="cell-id=cell-${names.indexOf(name)}"]`)
@@ -77,7 +91,7 @@ export function exportSuite() {
 
   beforeAll(async () => {
     await notebook.run(`${IMPORTS}\n%device sim:t4`);
-    const cells: CellSpec[] = [{ markdown: MARKDOWN }];
+    const cells: CellSpec[] = [{ markdown: MARKDOWN }, LAB_TEXT];
     for (const source of Object.values(CELLS)) {
       await notebook.run(source);
       cells.push({ source, shows: (await notebook.outputs()).findLast(({ data }) => data)!.data! });
@@ -92,7 +106,6 @@ export function exportSuite() {
     // The file names MathJax and other scripts on the web, so it is read offline.
     file = await page.context().browser()!.newPage({ javaScriptEnabled: false, offline: true });
     await file.setContent(html);
-    if (process.env.SHOT) (await import("node:fs")).writeFileSync("/tmp/jl/hand-in.html", html);
   });
   afterAll(async () => {
     await file?.close();
@@ -110,12 +123,14 @@ export function exportSuite() {
     const titled = (...titles: string[]) =>
       expect.arrayContaining(titles.map((title) => expect.stringContaining(title)));
     expect(await pictures("run")).toEqual(
-      titled("Host and device", "Bytes copied", "Tensor memory", "Roofline"),
+      titled("Time in ops by layer", "Host and device", "Bytes copied", "Tensor memory", "Roofline"),
     );
     expect(await pictures("comparison")).toEqual(titled("Time on each device"));
     expect(await pictures("sweep")).toEqual(titled("Time by n"));
     expect(await pictures("plot")).toHaveLength(1);
     expect(await pictures("images")).toHaveLength(3);
+    expect(await pictures("tensor")).toEqual(titled("0 is black and 1 is white"));
+    expect(await pictures("element")).toEqual(["A dot"]);
     expect(await pictures("released run")).toEqual(titled("Bytes copied", "Tensor memory", "Roofline"));
     expect(await pictures("released sweep")).toEqual(titled("Time by batch"));
   });
@@ -123,6 +138,8 @@ export function exportSuite() {
   test("tables keep their headings, and a check its verdict", async () => {
     for (const name of ["run", "released run"])
       expect(await headings(name)).toEqual(expect.arrayContaining(["op", "calls", "FLOPs"]));
+    expect(await headings("run")).toEqual(expect.arrayContaining(["layer", "parameters"]));
+    expect(await part("compiled").locator("details th").allTextContents()).toContain("op");
     for (const name of ["comparison", "sweep", "released sweep", "devices"])
       expect(await headings(name)).toContain("device");
     expect(await part("run").innerText()).toContain("// <b>batch</b>");
@@ -140,6 +157,10 @@ export function exportSuite() {
     expect(await answer.isVisible()).toBe(false);
     await part("markdown").locator("summary").click();
     expect(await answer.isVisible()).toBe(true);
+  });
+
+  test("every figure of the labs is there", async () => {
+    expect(await pictures("labs")).toHaveLength(readdirSync("notebooks/figures").length);
   });
 
   test("it is still sanitised", async () => {

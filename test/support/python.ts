@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { installTemplate } from "../../kernel/cli/export-template";
 import { copyExtension, writeKernelspec } from "../../kernel/cli/kernelspec";
 import { findJupyterLab } from "../../kernel/hardware/jupyter";
 import { readRequirements } from "../../kernel/hardware/python";
@@ -20,6 +21,7 @@ export function testJupyter({ extension = true } = {}) {
   const data = join(prefix, "share", "jupyter");
   writeKernelspec(data);
   if (extension) copyExtension(data);
+  installTemplate(data);
   const env: NodeJS.ProcessEnv = {
     ...process.env,
     JUPYTER_PATH: data,

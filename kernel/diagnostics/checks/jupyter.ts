@@ -1,13 +1,8 @@
-import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { diagnoseZeromq, findJupyterLab, installedFolders } from "../../hardware/jupyter";
-import { IGNORE_WORKING_FOLDER } from "../../hardware/python";
+import { diagnoseZeromq, findJupyterLab, installedFolders, listDataFolders } from "../../hardware/jupyter";
 import { messageOf } from "../../session/errors";
 import { failed, type CheckResult } from "../result";
-
-const LIST_DATA_FOLDERS = `${IGNORE_WORKING_FOLDER}
-import json, jupyter_core.paths as p; print(json.dumps(p.jupyter_path()))`;
 
 /** A kernelspec holds absolute paths, so it breaks when Node is upgraded or the package is moved. */
 function checkKernelspec(file: string): CheckResult | undefined {
@@ -33,8 +28,7 @@ export async function checkJupyter(): Promise<string | CheckResult> {
     const remedy = "`npx devicelab lab` installs one. `devicelab run` needs none.";
     return { state: "absent", detail: "no JupyterLab 4.4 or later was found", remedy };
   }
-  const listed = execFileSync(lab.python, ["-c", LIST_DATA_FOLDERS], { encoding: "utf8" });
-  const places = (JSON.parse(listed) as string[]).map(installedFolders);
+  const places = listDataFolders(lab.python).map(installedFolders);
   const kernelspec = places.map(({ kernel }) => join(kernel, "kernel.json")).find(existsSync);
   const found = `JupyterLab ${lab.version} in ${lab.python}`;
   if (!kernelspec) return `${found}; start it with \`npx devicelab lab\` to have the kernel`;
