@@ -41,7 +41,7 @@ describe.each(DEVICES)("on %s", (device) => {
   test("item reads the one value, and waits for it", async () => {
     const x = tf.tensor([[1.5]]).square();
     const { waits } = await watch(() => expect(x.item()).toBe(2.25));
-    expect(waits.filter(({ reason }) => reason === "read")).toHaveLength(device === "cpu" ? 0 : 1);
+    expect(waits.filter(({ cause }) => cause === "read")).toHaveLength(device === "cpu" ? 0 : 1);
     expect(() => tf.ones([2, 3]).item()).toThrow(/holds 6 .*x\.mean\(\)\.item\(\)/);
   });
 

@@ -69,7 +69,7 @@ describe.each(["cpu", "sim:0"])("a large tensor on %s", (device) => {
     const names = [];
     for (const way of [f, inHalves, checkpoint(f)]) {
       const { ops } = await watch(() => runs.push(differentiated(way)(x, ...weights)));
-      names.push(kernels.filter((kernel) => ops.some((op) => op.kernel === kernel)));
+      names.push(kernels.filter((kernel) => ops.some((op) => op.name === kernel)));
     }
     expect(names).toEqual([kernels, [], kernels]);
     for (const run of runs.slice(1))
