@@ -46,6 +46,14 @@ const EDITS = {
       "openCsv.body(this, input, csvConfig); if (csvConfig.delimWhitespace) {",
     ],
   ],
+  // Each launch looks its kernel up twice, and a new string must be hashed each time.
+  "tfjs-core/dist/kernel_registry.js": [
+    ["function makeKey(", "const keys = Object.create(null);\nfunction makeKey("],
+    [
+      "return `${backendName}_${kernelName}`;",
+      "return ((keys[backendName] ??= Object.create(null))[kernelName] ??= `${backendName}_${kernelName}`);",
+    ],
+  ],
   "tfjs-core/dist/ops/zeros.js": makeReplaceable("zeros"),
   "tfjs-core/dist/ops/ones.js": makeReplaceable("ones"),
   "tfjs-core/dist/engine.js": [
@@ -54,6 +62,19 @@ const EDITS = {
     [
       "this.makeTensor(vals, output.shape, output.dtype)",
       "replaceable.zeros.body(output.shape, output.dtype)",
+    ],
+    // Every op ends a scope, and nearly all give one tensor, which needs no search and no set.
+    [
+      "= getTensorsInContainer(result);",
+      "= result instanceof Tensor ? [result] : result == null ? [] : getTensorsInContainer(result);",
+    ],
+    [
+      "new Set(tensorsToTrackInParent.map(t => t.id));",
+      "result instanceof Tensor ? undefined : new Set(tensorsToTrackInParent.map(t => t.id));",
+    ],
+    [
+      "!tensorsToTrackInParentSet.has(tensor.id)",
+      "!(tensorsToTrackInParentSet?.has(tensor.id) ?? tensor.id === result.id)",
     ],
     // Two places in the tape's work that kernel/tfjs/gradients takes over.
     [
@@ -94,7 +115,7 @@ function tfjsBuildOptions(root) {
       bundler.onLoad(
         {
           filter:
-            /tfjs-core.dist.(engine|ops.(operation|conv_util|zeros|ones)|\w+.\w+_optimizer)\.js$|csv_dataset\.js$/,
+            /tfjs-core.dist.(engine|kernel_registry|ops.(operation|conv_util|zeros|ones)|\w+.\w+_optimizer)\.js$|csv_dataset\.js$/,
         },
         ({ path }) => ({
           contents: `import { hooks, replaceable, slotFor } from ${JSON.stringify(ours("bundle-hooks.mjs"))};\n${edited(path)}`,

@@ -26,10 +26,12 @@ function crossEntropy(inputs: Inputs<Floats>): Floats {
   return { shape: [losses.length], dtype: "float32", buffer: Float32Array.from(losses) };
 }
 
+/** `dy` has a value for each row, or one for all. */
 function crossEntropyGrad(inputs: Inputs<Floats>): Floats {
+  const { buffer: dy } = inputs.dy;
   const slopes = rowsOf(inputs).flatMap(([labels, logs], row) => {
     const total = labels.reduce((a, b) => a + b, 0);
-    return logs.map((log, at) => (Math.exp(log) * total - labels[at]) * inputs.dy.buffer[row]);
+    return logs.map((log, at) => (Math.exp(log) * total - labels[at]) * dy[row % dy.length]);
   });
   return { ...inputs.logits, buffer: Float32Array.from(slopes) };
 }

@@ -10,6 +10,12 @@ export interface Target {
   executor: Pointer;
 }
 
+/** Ops for which TensorFlow may run oneDNN's, whose attributes are the same. */
+const ONEDNN_OPS: Record<string, string | undefined> = {
+  MatMul: "_MklMatMul",
+  BatchMatMulV2: "_MklBatchMatMulV2",
+};
+
 /** An op with its device and attributes set. TensorFlow clears only its inputs, so it can run many times. */
 export class NativeOp {
   private pointer: Pointer = 0;
@@ -20,7 +26,7 @@ export class NativeOp {
 
   constructor(
     private readonly target: Target,
-    private readonly name: string,
+    private name: string,
     attrs: Record<string, AttrProto>,
     private readonly outputCount: number,
   ) {
@@ -37,8 +43,18 @@ export class NativeOp {
     c.TFE_Execute(op, this.outputs.raw, this.count, report);
     const error = failed() ? lastError() : undefined;
     // An op keeps its inputs if it failed, or if TensorFlow ran oneDNN's op in its place.
-    if (error || c.TFE_OpGetFlatInputCount(op, report) > 0) this.dispose();
+    const wasReplaced = !error && c.TFE_OpGetFlatInputCount(op, report) > 0;
+    if (error || wasReplaced) this.dispose();
+    if (wasReplaced) this.nameReplacement();
     return error;
+  }
+
+  /** Asking for oneDNN's op by its own name saves making two ops for each launch. */
+  private nameReplacement(): void {
+    const name = ONEDNN_OPS[this.name];
+    if (!name || !this.target.device.includes("CPU")) return;
+    this.name = name;
+    this.attrs.push(["_kernel", encode("Attr", { s: "MklNameChangeOp" })]);
   }
 
   /** For an op of one output, on the context's direct executor. */

@@ -3,14 +3,14 @@
 import * as tf from "@tensorflow/tfjs";
 import { registerKernel } from "../backend";
 import { engine, replaceOp } from "../internals";
-import { asOneOp, isNative, type Gradients } from "./rule";
+import { asOneOp, isNative, sizeOf, type Gradients } from "./rule";
 import { noteIfSwapped, noteSwappedLosses } from "./swapped-loss";
 
 /** Whether TensorFlow's kernels can take these logits. */
 const isFusable = (logits: tf.Tensor): boolean => logits.rank === 2 && logits.size > 0 && isNative();
 
-function gradients(dy: tf.Tensor, [labels, logits]: tf.Tensor[]): Gradients {
-  const perRow = dy.reshape([...dy.shape, 1]);
+/** `perRow` broadcasts against the logits. */
+function gradients(perRow: tf.Tensor, [labels, logits]: tf.Tensor[]): Gradients {
   return {
     labels: () => tf.logSoftmax(logits).mul(perRow.neg()),
     logits: () =>
@@ -20,12 +20,30 @@ function gradients(dy: tf.Tensor, [labels, logits]: tf.Tensor[]): Gradients {
   };
 }
 
+function forward(labels: tf.Tensor, logits: tf.Tensor): tf.Tensor {
+  return isFusable(logits)
+    ? engine.runKernel("SoftmaxCrossEntropy", { logits, labels })
+    : tf.logSoftmax(logits).mul(labels).sum(-1).neg();
+}
+
 function rowLosses(labels: tf.Tensor, logits: tf.Tensor): tf.Tensor {
-  const forward = (): tf.Tensor =>
-    isFusable(logits)
-      ? engine.runKernel("SoftmaxCrossEntropy", { logits, labels })
-      : tf.logSoftmax(logits).mul(labels).sum(-1).neg();
-  return asOneOp("softmaxCrossEntropy", { labels, logits }, forward, gradients);
+  return asOneOp(
+    "softmaxCrossEntropy",
+    { labels, logits },
+    () => forward(labels, logits),
+    (dy, saved) => gradients(dy.reshape([...dy.shape, 1]), saved),
+  );
+}
+
+/** The default. Its gradient is the same number for every row, so nothing needs to be spread over them. */
+function meanLoss(labels: tf.Tensor, logits: tf.Tensor): tf.Tensor {
+  const rows = sizeOf(logits.shape.slice(0, -1));
+  return asOneOp(
+    "softmaxCrossEntropy",
+    { labels, logits },
+    () => forward(labels, logits).mean(),
+    (dy, saved) => gradients(dy.div(rows), saved),
+  );
 }
 
 const isList = (x: unknown): boolean => Array.isArray(x) || ArrayBuffer.isView(x);
@@ -52,6 +70,7 @@ export function replaceCrossEntropy(): void {
       let targets: tf.Tensor = labels.toFloat();
       if (smoothing && smoothing > 0)
         targets = targets.mul(1 - smoothing).add(smoothing / labels.shape.at(-1)!);
+      if (weights == null && reduction === undefined) return meanLoss(targets, logits.toFloat()) as never;
       return tf.losses.computeWeightedLoss(rowLosses(targets, logits.toFloat()), weights, reduction) as never;
     },
   );
