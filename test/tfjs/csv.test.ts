@@ -88,6 +88,7 @@ test("records and characters may span the pieces of a large file", async () => {
 test.each([
   ["a;b\n1,234;2\n", /"1,234" in column "a" \(line 2\) is read as text.*decimal/],
   ["day,b\n01.03.2024,1\n02.03.2024,#DIV/0!\n03.03.2024,3\n", /"#DIV\/0!" in column "b" \(line 3\)/],
+  ["a,b\n1,-\n2,3\n4,5\n", /"-" in column "b".*missing ones empty/],
   ["a,b\n1,12%\n", /"12%" in column "b".*plain numbers/],
   ["a,b\n1,2\n,\n3,4\n", /empty rows are skipped, the first at line 3/],
   [Buffer.from(CLEAN, "latin1"), /not utf-8.*windows-1252/],

@@ -6,8 +6,8 @@ import type { CsvRecord } from "./records";
 export type Decimal = "." | ",";
 
 const WRITTEN_WITH: Record<Decimal, RegExp> = {
-  ".": /^[-+]?(\d*|[1-9]\d{0,2}([,'’\s]\d{2,3})*[,'’\s]\d{3})(\.\d+)?(e[-+]?\d+)?$/i,
-  ",": /^[-+]?(\d*|[1-9]\d{0,2}([.'’\s]\d{3})+)(,\d+)?(e[-+]?\d+)?$/i,
+  ".": /^[-+]?(?=\.?\d)(\d*|[1-9]\d{0,2}([,'’\s]\d{2,3})*[,'’\s]\d{3})(\.\d+)?(e[-+]?\d+)?$/i,
+  ",": /^[-+]?(?=,?\d)(\d*|[1-9]\d{0,2}([.'’\s]\d{3})+)(,\d+)?(e[-+]?\d+)?$/i,
 };
 /** Also with a currency, a percent sign, a typeset minus or an accountant's brackets. */
 const FORMATTED = /^[-+−(]?\p{Sc}?\s?[-−]?\d+([,.'’\s]\d{3})*([.,]\d+)?\s?[\p{Sc}%]?\)?$/u;
