@@ -4,6 +4,9 @@ import { cursor } from "../session/position";
 import { observers, SMALL_UPLOAD_BYTES, type OpEvent, type TransferEvent, type WaitEvent } from "./observer";
 import { now } from "../session/clock";
 
+/** While a modelled card has the clock stopped, two readings can still differ in their last digit. */
+const ROUNDING_MS = 1e-6;
+
 let announcedMs = 0;
 
 /** A clock that stands still during announced copies, waits and set-up. */
@@ -77,6 +80,7 @@ export function announceOpTime(event: OpEvent, start: number, ms: number): void 
 
 function elapsed(start: number): number {
   const ms = now() - start;
+  if (Math.abs(ms) < ROUNDING_MS) return 0;
   announcedMs += ms;
   return ms;
 }

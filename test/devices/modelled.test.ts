@@ -36,6 +36,11 @@ test("sim and meta give the same times and peak memory, run after run", async ()
   }
 });
 
+test("uploads that cost nothing add up to no time at all", async () => {
+  const body = "for (let i = 0; i < 500; i++) tf.tidy(() => void tf.ones([64]).mul(i));";
+  expect((await on("meta:a100", body)).time.copyMs).toBe(0);
+});
+
 test("the time that the CPU takes to compute values is left out", async () => {
   const { wallMs, modelled } = await on(
     "sim:h100",

@@ -72,8 +72,8 @@ test.each([
   const expected = unbroken.train(1);
   for (const run of [startRun(OPTIMIZERS[name], { mode }), unbroken]) {
     await run.resume(path);
-    // The first call after a resume is eager, and XLA rounds differently.
-    expectClose(run.train(1), expected, mode === "xla" ? 1e-6 : 0);
+    // The first call after a resume is eager. A compiled step rounds differently, with or without XLA.
+    expectClose(run.train(1), expected, mode === "eager" ? 0 : 1e-6);
   }
 });
 
