@@ -17,8 +17,10 @@ class Edge extends Block {
   constructor(
     readonly source: string,
     shape: readonly number[],
+    /** The literal that it holds, if shapes depend on it. */
+    fixed?: Block["literal"],
   ) {
-    super(0, shape);
+    super(0, shape, fixed, fixed !== undefined);
   }
 }
 
@@ -120,9 +122,11 @@ export class FunctionBuilder implements Ops {
 
   /** A literal as a node of the function. */
   protected constant(value: Native, op?: string): Native {
+    const { shape, buffer } = value;
+    const node = this.add((name) => constantNode(name, value, op));
     return {
       ...value,
-      buffer: new Edge(`${this.add((name) => constantNode(name, value, op))}:output:0`, value.shape),
+      buffer: new Edge(`${node}:output:0`, shape, buffer.fixed ? buffer.literal : undefined),
     };
   }
 

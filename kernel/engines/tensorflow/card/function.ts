@@ -44,7 +44,7 @@ export class CardFunctionBuilder extends FunctionBuilder {
 
   /** A plain constant lies in host memory if it is int32, and otherwise on the card. */
   private placed(value: Native, onHost: boolean): Native {
-    if (onHost === (value.dtype === "int32") || (onHost && value.buffer.fixed)) return value;
+    if (onHost === (value.dtype === "int32")) return value;
     if (onHost) return this.constant(value, "HostConst");
     return bitcast(this, this.constant({ ...value, dtype: "float32" }), "int32");
   }
