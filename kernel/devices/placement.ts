@@ -3,6 +3,8 @@ import { bytesOf, type Inputs } from "../engines/engine";
 import { noteOncePerCell } from "../session/output";
 import { cursor, describeSite } from "../session/position";
 import { formatBytes } from "../shared/units";
+import { asOverhead } from "./announce";
+import { onCardClock } from "./card-clock";
 import type { Device } from "./device";
 import { DeviceMismatchError, opName, siteLine } from "./errors";
 import { modes } from "./modes";
@@ -53,10 +55,12 @@ function moveInput(kernel: string, input: Storage, device: Device): Storage {
   const stays = wouldLoseValues(from, device);
   const there = stays ? shadowOf(input, device, implicit) : (move(input, device, implicit), input);
   if (!implicit) return there;
+  // Searching the notebook's variables can take far longer than the copy, and is not the user's time.
+  const findName = (): string => asOverhead(() => onCardClock([from, device], () => nameOf(input)));
   noteOncePerCell(
     "implicit transfer",
     () =>
-      `${describeSite(cursor.site)} ${stays ? "copied" : "moved"} ${nameOf(input)} (${formatBytes(bytesOf(input.value))}) from ${from.label} ` +
+      `${describeSite(cursor.site)} ${stays ? "copied" : "moved"} ${findName()} (${formatBytes(bytesOf(input.value))}) from ${from.label} ` +
       `to ${device.label}, where ${opName(kernel)} runs. To move it yourself, use .to("${device.name}").`,
   );
   return there;

@@ -35,6 +35,7 @@ export interface CellRecord {
 
 const cells = new Map<number, CellRecord>();
 let lastFile = 0;
+let lastCell = 0;
 
 export function siteOf(cell: number, line: number): Site {
   return cell * LINES_PER_CELL + line;
@@ -55,7 +56,13 @@ export function describeSite(site: Site): string {
 }
 
 export function rememberCell(cell: number, source: string, id?: string): void {
+  if (cell > 0) lastCell = cell;
   cells.set(cell, { lines: source.split(/\r\n|\r|\n/), id });
+}
+
+/** The cell that is running, or ran last. 0 in a plain program. */
+export function latestCell(): number {
+  return lastCell;
 }
 
 /** Returns the number that stands for this version of the file, in place of a cell's. */

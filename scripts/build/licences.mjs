@@ -8,7 +8,11 @@ is changed as it is bundled; scripts/build/tfjs.mjs in devicelab's source lists 
 
 /** TensorFlow.js publishes no licence files. TypeScript's is the same Apache 2.0 text. */
 const APACHE = "node_modules/typescript/LICENSE.txt";
-const UNPUBLISHED = new Map([["@tensorflow/tfjs-layers", "scripts/build/tfjs-layers-license.txt"]]);
+const UNPUBLISHED = new Map([
+  ["@tensorflow/tfjs-layers", "scripts/build/tfjs-layers-license.txt"],
+  // Both are published from Hugging Face's repository, under its licence.
+  ["gearhash-jit", "node_modules/@huggingface/hub/LICENSE"],
+]);
 const IN_README = /^(?:#+ *)?licen[cs]e\b[^]*Permission is hereby granted[^]*/im;
 
 /**

@@ -84,7 +84,7 @@ describe("magics complete", () => {
     ["%%profile --compare=web", ["webgpu"]],
     ["%estimate --optimizer mom", ["momentum"]],
     ["%%profile --trace ", []],
-    ["%timeit -", ["-n", "-r"]],
+    ["%timeit -", ["-n", "-r", "-o", "-q"]],
     ["%estimate sett", ["settings"]],
     ["%nosuch ", []],
   ])("%j", async (marked, expected) => expect(await matches(marked)).toEqual(expected));

@@ -1,7 +1,14 @@
 // Turns a recording's tallies into a Profile, without its findings and roofline.
 
 import { sum } from "d3-array";
-import { findCell, findFile, findSourceLine, positionOf, type Site } from "../../session/position";
+import {
+  findCell,
+  findFile,
+  latestCell,
+  findSourceLine,
+  positionOf,
+  type Site,
+} from "../../session/position";
 import { clip } from "../../shared/escape";
 import {
   type DeviceRow,
@@ -21,13 +28,14 @@ const MAX_LINES = 150;
 const LINE_LENGTH = 120;
 
 export function assemble(recorded: Recorded): Profile {
-  const { recorder, wallMs, realMs, site } = recorded;
+  const { recorder, wallMs, realMs } = recorded;
   const devices = deviceRows(recorded);
   const card = devices.map(({ name }) => modelledCardOf(name)).find(Boolean);
   const { h2d, d2h } = recorder.internalCopies;
   const time = splitTime(recorded);
   const lines = lineRows(recorded);
-  const { cell } = positionOf(site);
+  // The profile shows under this cell, even if a function of another one took it.
+  const cell = latestCell();
   const listing = findCell(cell)?.lines.slice(0, MAX_LINES);
   const cells = new Set([cell, ...lines.map((row) => row.cell)]);
   return {
