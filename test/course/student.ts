@@ -9,7 +9,7 @@ import { figuresOf, type Result, type Shown, toShown } from "./shown";
 type Cell = Lab["cells"][number];
 export type Student = Awaited<ReturnType<typeof startStudent>>;
 
-const MAX_TIMING_RUNS = 6;
+const MAX_TIMING_RUNS = 3;
 
 interface Setup {
   course?: string;
