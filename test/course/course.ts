@@ -9,6 +9,8 @@ import type { Shown } from "./shown";
 export interface Expected {
   /** Asserts what the lab's text says that a student will see. */
   claims(shown: Shown): void;
+  /** Code that the text speaks of, or tells the student to try. Each runs after the lab, and must show its pattern. */
+  asides?: [code: string, shows: RegExp][];
   /** Claims that depend on a measured time. */
   timings?: Timings;
   answers: Answers;

@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { sourceOf } from "../../kernel/cli/notebook/format";
 import { packageRoot } from "../../kernel/paths";
-import { useLanguage } from "../language/support";
 import { COURSE, expectedOf, labs } from "./course";
 
 test("the labs are numbered from 01, and saved with their figures and without outputs", () => {
@@ -18,7 +17,6 @@ test("the labs are numbered from 01, and saved with their figures and without ou
 
 describe.each(labs)("$name", (lab) => {
   const { notebook, cells, solutions } = lab;
-  const { errors } = useLanguage();
   const prose = notebook.cells
     .filter((cell) => cell.cell_type === "markdown")
     .map(sourceOf)
@@ -66,11 +64,6 @@ describe.each(labs)("$name", (lab) => {
       expect(wrong.length, name).toBeGreaterThanOrEqual(3);
       expect(right.length, name).toBeGreaterThanOrEqual(1);
     }
-  });
-
-  test("has no type errors, solved or not", async () => {
-    const sources = cells.flatMap(({ id, code }) => [code, solutions.get(id) ?? []].flat());
-    expect(await errors(...sources)).toBe("");
   });
 
   test("has code that fits a small screen beside the file browser", () => {

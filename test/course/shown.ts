@@ -62,6 +62,8 @@ export function figuresOf(result: Result) {
   return {
     calls: calls(profile),
     copies: [h2d, d2h, d2d].map(({ count, bytes }) => [count, bytes]),
+    // Other cells' small tensors come and go, so the peak is compared in steps of 10 MB.
+    peak: profile.comparison ? undefined : Math.round(profile.memory.peakBytes / 10e6),
     runs: profile.comparison?.runs.map((run) => [run.h2dBytes, run.error !== undefined]),
   };
 }

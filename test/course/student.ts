@@ -62,9 +62,10 @@ export async function runCells({ lab, run }: Student, cells = lab.cells): Promis
 /** Run All, with the lab's claims. With `repeat`, also Run All again, and then from the last cell to the first. */
 export async function takeLab(student: Student, { repeat = false } = {}): Promise<Shown> {
   const { lab, device } = student;
-  const { claims, timings = [], varies = [] } = await expectedOf(lab);
+  const { claims, timings = [], asides = [], varies = [] } = await expectedOf(lab);
   const first = await runCells(student);
   claims(toShown(first, device));
+  for (const [id, { text }] of first) expect(text, id).not.toContain("Changed and not put back");
   if (toShown(first, device).modelled) await checkTimings(student, first, timings);
   const lesson = lab.cells.filter(({ id }) => !/^(exercise|check)-/.test(id));
   const orders = repeat ? { "second run": lab.cells, backwards: lesson.toReversed() } : {};
@@ -74,6 +75,10 @@ export async function takeLab(student: Student, { repeat = false } = {}): Promis
       expect.soft(figuresOf(again.get(id)!), `${order}, cell ${id}`).toEqual(figuresOf(first.get(id)!));
     }
     claims(toShown(again, device));
+  }
+  for (const [code, shows] of asides) {
+    const { text } = await student.run({ id: "aside", code, fails: code.includes("// Fails on purpose.") });
+    expect(text, code).toMatch(shows);
   }
   return toShown(first, device);
 }

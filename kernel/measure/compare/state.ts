@@ -8,6 +8,7 @@ import { UsageError } from "../../session/errors";
 import { snapshotScope } from "../../session/scope";
 import { activeDevice, forced, select } from "../../devices/selection";
 import { knownDevices } from "../../devices/device";
+import { imposedLimitOn } from "../../devices/memory";
 import { modes } from "../../devices/modes";
 import { changed } from "../../devices/settings";
 import { watchContents } from "./changes";
@@ -41,8 +42,12 @@ export function saveState(): Snapshot {
 
 function watchSettings(): () => string[] {
   const devices = [...knownDevices.values()];
+  // A device takes on the imposed limit only when it is first used, which is no change of a setting.
   const read = (): string =>
-    JSON.stringify([modes, devices.map(({ limitBytes, precision }) => [limitBytes, precision])]);
+    JSON.stringify([
+      modes,
+      devices.map(({ row, limitBytes = imposedLimitOn(row), precision }) => [limitBytes, precision]),
+    ]);
   const before = read();
   return () => (read() === before ? [] : ["the settings of %device"]);
 }

@@ -3,7 +3,7 @@ import type { Answers, Timings } from "../course";
 import { calls, numbers, type Shown, timesAfter } from "../shown";
 
 export function claims({ text, profile, device, modelled }: Shown) {
-  expect(text("list")).toMatch(/cpu[^]*cuda[^]*webgpu[^]*Modelled cards.*t4/);
+  expect(text("list")).toMatch(/cpu[^]*cuda[^]*webgpu[^]*sim:0[^]*sim:1[^]*Modelled cards.*t4/);
   expect(text("places")).toBe(`${device} cpu cpu\n`);
   expect(text("mismatch")).toMatch(/^DeviceMismatchError/);
   expect(text("mismatch")).toContain(`.to("${device}")`);
@@ -25,7 +25,10 @@ export function claims({ text, profile, device, modelled }: Shown) {
   expect(calls(training)).toBeGreaterThan(1000);
   const flops = (rows) => rows.reduce((sum, op) => sum + op.flops, 0);
   expect(flops(ops.filter(({ name }) => name.includes("MatMul"))) / flops(ops)).toBeGreaterThan(0.5);
-  if (modelled) expect(devices[0].utilisation).toBeLessThan(0.2);
+  if (!modelled) return;
+  expect(text("setup")).toContain("gpu is not available");
+  expect(devices[0].utilisation).toBeLessThan(0.2);
+  expect(text("train-on-device")).toContain("is assumed");
 }
 
 export const timings: Timings = [
@@ -33,9 +36,9 @@ export const timings: Timings = [
     ["time-on-cpu", "time-on-device"],
     ({ text }) => {
       const [[cpu], [card]] = ["cpu", "device"].map((id) => timesAfter(text(`time-on-${id}`), "Wall time: "));
-      expect(card).toBeGreaterThan(0.5);
-      expect(card).toBeLessThan(3);
-      expect(cpu / card).toBeGreaterThan(2);
+      expect(card).toBeGreaterThan(4);
+      expect(card).toBeLessThan(8);
+      expect(cpu / card).toBeGreaterThan(3);
     },
   ],
 ];
@@ -43,7 +46,7 @@ export const timings: Timings = [
 // It lists the memory in use.
 export const varies = ["list"];
 
-export const onWebGpu = (code: string) => code.replaceAll("1024", "64");
+export const onWebGpu = (code: string) => code.replace("[2048, 2048]", "[64, 64]");
 
 const classify = (body: string, place = "device") => `
 const classifier = tf.sequential({ layers: [tf.layers.dense({ inputShape: [784], units: 10 })] }).to(${place});

@@ -1,14 +1,14 @@
 import { expect } from "vitest";
 import type { Answers, Timings } from "../course";
-import { numbers, runOf, type Shown, timesAfter } from "../shown";
+import { numbers, type Shown, timesAfter } from "../shown";
 
-export function claims({ text, profile, device, modelled }: Shown) {
+export function claims({ text, profile, modelled }: Shown) {
   const [products, read] = marksOf(profile("blame"));
   expect([products.ops, read.ops, read.d2hBytes]).toEqual([5, 0, 4]);
   expect(text("repeated")).toMatch(/±.*5 runs, 1 loop each/);
   expect(text("bench")).toMatch(/^arithmetic.*FLOP\/s[^]*^launch/m);
-  const flopsAt = (n: number) => runOf(profile("sizes"), device, n).flops!;
-  expect([flopsAt(8), flopsAt(128) / flopsAt(8)]).toEqual([3 * 2 * 8 ** 3, 4096]);
+  const flopsAt = (n: number) => sizeRun(profile, n).flops!;
+  expect([flopsAt(8), flopsAt(128) / flopsAt(8)]).toEqual([5 * 2 * 8 ** 3, 4096]);
   expect(profile("with-tensors").waits!.count).toBe(111);
   expect(text("with-tensors")).toMatch(/\n111\n$/);
   expect(text("without-tensors")).toMatch(/^111 steps/);
@@ -17,11 +17,13 @@ export function claims({ text, profile, device, modelled }: Shown) {
   expect(products.deviceMs).toBeGreaterThan(10);
   const [teraflops] = numbers(text("bench"), /([\d.]+) TFLOP\/s/g);
   expect(teraflops * 1e9 * timesAfter(text("bench"), "^launch +")[0]).toBeGreaterThan(100e6);
-  expect(runOf(profile("sizes"), device, 128).utilisation).toBeLessThan(0.15);
+  expect(sizeRun(profile, 128).utilisation).toBeLessThan(0.15);
 }
 
 const marksOf = ({ marks }) =>
   ["three products", "read one number"].map((name) => marks.find((row) => row.name === name));
+const sizeRun = (profile: Shown["profile"], n: number) =>
+  profile("sizes").comparison!.runs.find(({ value }) => value === n)!;
 const launchShare = (text: string) => timesAfter(text, "launch ")[0] / timesAfter(text, "total ")[0];
 
 export const timings: Timings = [
@@ -44,12 +46,10 @@ export const timings: Timings = [
   ],
   [
     ["sizes"],
-    ({ profile, device }) => {
-      const ms = (place: string, n: number) => runOf(profile("sizes"), place, n).wallMs!;
-      const gain = (n: number) => ms("cpu", n) / ms(device, n);
-      expect(ms(device, 128) / ms(device, 8)).toBeLessThan(2);
-      expect(gain(32)).toBeLessThan(3);
-      expect(gain(1024)).toBeGreaterThan(3);
+    ({ profile }) => {
+      const [small, medium, large] = [8, 128, 2048].map((n) => sizeRun(profile, n));
+      expect(medium.wallMs! / small.wallMs!).toBeLessThan(2);
+      expect(large.utilisation).toBeGreaterThan(0.5);
     },
   ],
   [

@@ -7,6 +7,7 @@ const BATCH_SIZES = [32, 128, 512];
 export function claims({ text, profile, device, modelled }: Shown) {
   expect(text("sweep")).toMatch(/^(Crossover|No crossover)/m);
   expect(runOf(profile("sweep"), device, 1)).toMatchObject({ h2dBytes: 10 * 64 * 4, waits: 10 * 2 });
+  if (modelled) expect(runOf(profile("sweep"), device, 1).utilisation).toBeLessThan(0.05);
 
   const [small, medium, large] = BATCH_SIZES.map((size) => runOf(profile("epochs"), device, size));
   expect([small.peakBytes! < large.peakBytes!, medium.peakBytes! < large.peakBytes!]).toEqual([true, true]);
@@ -17,8 +18,11 @@ export function claims({ text, profile, device, modelled }: Shown) {
   const losses = numbers(text("losses"), /loss ([\d.]+)/g);
   expect([losses[0] < losses[1], losses[1] < losses[2]]).toEqual([true, true]);
   expect(numbers(text("rounding"), /= (\d+)/g)).toEqual([0, 1]);
+  const [relative] = numbers(text("fewer-digits"), /\(relative ([\d.e-]+)\)/g);
+  expect([relative > 1e-5, relative < 1e-3]).toEqual([true, true]);
 
   const [cpu, card] = profile("priced").comparison!.runs;
+  expect(text("priced")).toContain("cost per run");
   expect(card.cost! / cpu.cost! / (card.wallMs! / cpu.wallMs!)).toBeCloseTo(3, 1);
 }
 
@@ -28,10 +32,10 @@ export const timings: Timings = [
     ({ profile, device }) => {
       const ms = (place: string, size: number) => runOf(profile("sweep"), place, size).wallMs!;
       const gain = (size: number) => ms("cpu", size) / ms(device, size);
-      expect(ms(device, 32) / ms(device, 1)).toBeLessThan(2);
+      expect(ms(device, 64) / ms(device, 1)).toBeLessThan(2);
       // Not "below 1": on a busy machine the CPU is never ahead, as the lab says.
       expect(gain(1)).toBeLessThan(2);
-      expect(gain(2048)).toBeGreaterThan(Math.max(3, 3 * gain(1)));
+      expect(gain(4096)).toBeGreaterThan(Math.max(3, 3 * gain(1)));
       expect(profile("sweep").comparison!.crossovers.at(-1)?.faster ?? device).toBe(device);
     },
   ],

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import type { Answers, Timings } from "../course";
+import type { Answers, Expected, Timings } from "../course";
 import { findings, numbers, runOf, type Shown, timesAfter } from "../shown";
 
 const PICTURE_BYTES = 24e6;
@@ -22,6 +22,9 @@ export function claims({ text, profile, device, modelled }: Shown) {
   const kind = modelled ? "modelled" : "measured";
   expect(text("race").match(/(?<=ms \()\w+/g)).toEqual(["measured", kind, kind, kind]);
 
+  expect(findings(profile("starved"))).toContain("input-bound");
+  if (modelled) expect(profile("starved").devices[0].utilisation).toBeLessThan(0.01);
+
   expect(profile("implicit").transfers.h2d.bytes).toBe(PICTURE_BYTES);
   expect(findings(profile("implicit"))).toContain("implicit-transfer");
   const fallback = profile("fallback");
@@ -29,6 +32,10 @@ export function claims({ text, profile, device, modelled }: Shown) {
   expect(Math.min(fallback.transfers.h2d.count, fallback.transfers.d2h.count)).toBeGreaterThan(0);
   if (modelled) expect(profile("trips").time!.copyMs / profile("trips").time!.deviceMs!).toBeGreaterThan(10);
 }
+
+export const asides: Expected["asides"] = [
+  ["new Set([stayOnDevice, readEachStep, roundTrips].map((job) => String(job()))).size", /^1\n$/],
+];
 
 export const timings: Timings = [
   [
@@ -50,8 +57,8 @@ export const timings: Timings = [
     ["race"],
     ({ text }) => {
       const [cpu, stay, reads, trips] = timesAfter(text("race"), ": ");
-      expect(cpu).toBeGreaterThan(stay);
-      expect(reads / stay).toBeGreaterThan(1.2);
+      expect(cpu / stay).toBeGreaterThan(2);
+      expect(reads / stay).toBeGreaterThan(1.3);
       expect(trips / stay).toBeGreaterThan(3);
     },
   ],

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import type { Answers, Timings } from "../course";
+import type { Answers, Expected, Timings } from "../course";
 import { type Shown, timesAfter } from "../shown";
 
 export function claims({ text }: Shown) {
@@ -17,12 +17,20 @@ export function claims({ text }: Shown) {
   expect(text("first-nan")).toMatch(/^DeviceError: log made -Infinity.*\n.*line 2.*\n.*logarithm of 0/);
 }
 
+export const asides: Expected["asides"] = [
+  [
+    "%%device --sync --nan\n// Fails on purpose.\nsoftmax(tf.tensor1d([0, 1000]));",
+    /exp made Infinity[^]*exp overflows/,
+  ],
+  ["tf.tidy(() => entropy(certain.add(1e-20)).item().toFixed(3))", /^'-?0\.000'/],
+];
+
 export const timings: Timings = [
   [
     ["sync-cost"],
     ({ text }) => {
       const [queued, synced] = timesAfter(text("sync-cost"), "total ");
-      expect(synced / queued).toBeGreaterThan(1.2);
+      expect(synced / queued).toBeGreaterThan(1.3);
     },
   ],
 ];

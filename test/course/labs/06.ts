@@ -20,11 +20,11 @@ export function claims({ text, profile }: Shown) {
 
   const { runs } = profile("batch-sweep").comparison!;
   expect(runs.map((run) => run.error !== undefined)).toEqual([false, false, false, false, true]);
-  expect((runs[3].peakBytes! - runs[2].peakBytes!) / 10_000).toBeCloseTo(650_000, -3);
-  expect(runs[3].peakBytes! / 1e9).toBeCloseTo(14.6, 1);
-  expect(runs[1].wallMs).toBeLessThan(30 * runs[0].wallMs!);
+  expect((runs[3].peakBytes! - runs[2].peakBytes!) / 20_000).toBeCloseTo(330_000, -3);
+  expect(runs[3].peakBytes! / 1e9).toBeCloseTo(14.4, 1);
+  expect(runs[1].wallMs).toBeLessThan(10 * runs[0].wallMs!);
   expect(text("out-of-memory")).toMatch(
-    /OutOfMemoryError: .*allocate 100 MB.*limit is 4 GB[^]*The largest of/,
+    /OutOfMemoryError: .*allocate 100 MB.*limit is 4 GB[^]*The largest of[^]*%memory free/,
   );
 
   const [whole, four, ten] = numbers(text("accumulation-cost"), /peak ([\d.]+)/g);

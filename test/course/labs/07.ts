@@ -2,8 +2,8 @@ import { expect } from "vitest";
 import type { Answers } from "../course";
 import { calls, numbers, type Shown } from "../shown";
 
-// The bench takes as many ops at a time as its clock allows, and says how many.
-export const varies = ["bench"];
+// The bench takes as many ops at a time as its clock allows, and says how many. The other says what it freed.
+export const varies = ["bench", "matrices"];
 export const onWebGpu = (code: string) => code;
 
 export function claims({ text, profile }: Shown) {
@@ -30,7 +30,7 @@ export function claims({ text, profile }: Shown) {
     const busy = (run: typeof step) => run.wallMs! * run.utilisation!;
     return { product: busy(product), sum: busy(sum), step: step.wallMs!, stepShare: step.utilisation! };
   });
-  expect(compiled.step).toBeLessThan(plain.step / 2);
+  expect(compiled.step).toBeLessThan(plain.step / 3);
   expect(compiled.product / plain.product).toBeCloseTo(1, 1);
   expect(compiled.sum / plain.sum).toBeCloseTo(1, 1);
   expect(Math.round(plain.product / half.product)).toBe(8);

@@ -7,14 +7,16 @@ export const onWebGpu = (code: string) => code;
 export function claims({ text, profile, device }: Shown) {
   const second = device === "cuda:0" ? "cuda:1" : "sim:t4:1";
   expect(text("scope")).toBe(`${second} ${device} ${device}\n`);
-  expect(text("load")).toMatch(/move: [1-9]\d* MB.* 4 MB between.*\n.*place: 0 MB.* 0 MB between/);
+  expect(text("load")).toMatch(/Move: 4 MB.* 4 MB between.*\n.*Place: 0 MB.* 0 MB between/);
 
   expect(profile("fits").comparison!.runs.map((run) => run.error !== undefined)).toEqual([true, false]);
   const split = profile("split-model");
   expect(split.transfers.d2d.bytes / 20e6).toBeCloseTo(1, 3);
   const cards = split.devices.filter(({ name }) => name.startsWith("meta:"));
   expect(cards.map(({ name }) => name).sort()).toEqual(["meta:t4:0", "meta:t4:1"]);
-  for (const { utilisation } of cards) expect(utilisation).toBeLessThan(0.6);
+  expect(cards.reduce((sum, { memory }) => sum + memory.peakBytes, 0)).toBeGreaterThan(19e9);
+  expect(split.lines.flatMap(({ d2dBytes }) => (d2dBytes ? Math.round(d2dBytes / 1e6) : []))).toEqual([10, 10]);
+  for (const { utilisation } of cards) expect(Math.abs(utilisation! - 0.5)).toBeLessThan(0.15);
 
   const [large, largeOnTwo, small, smallOnTwo] = numbers(text("data-parallel"), /([\d.]+) s \(modelled\)/g);
   expect(largeOnTwo / large).toBeGreaterThan(0.5);

@@ -34,7 +34,7 @@ export function claims({ text, profile }: Shown) {
   expect(flops[0] / flops[1] / 256).toBeCloseTo(1, 1);
   expect(Math.round(ms[0] / ms[1])).toBe(7);
   expect((256 * ms[1]) / ms[0]).toBeGreaterThan(30);
-  expect(bytes[1]).toBeCloseTo(3.3, 0);
+  expect(Math.floor(bytes[1])).toBe(3);
   expect(flops[1] / bytes[1]).toBeCloseTo(0.5, 1);
 
   const [one, , sixteen] = numbers(text("many-users"), /([\d.]+) ms/g);
