@@ -13,7 +13,9 @@ export function claims({ text, profile, device, modelled }: Shown) {
   expect([small.peakBytes! < large.peakBytes!, medium.peakBytes! < large.peakBytes!]).toEqual([true, true]);
   for (const { difference, utilisation } of [small, medium, large]) {
     expect(utilisation).toBeGreaterThan(0);
-    expect(difference!.kind === "numeric" && difference!.relative).toBeLessThan(modelled ? 1e-5 : 1e-2);
+    if (modelled) expect(difference).toEqual({ kind: "equal" });
+    else if (difference!.kind !== "equal")
+      expect(difference!.kind === "numeric" && difference!.relative).toBeLessThan(1e-2);
   }
   const losses = numbers(text("losses"), /loss ([\d.]+)/g);
   expect([losses[0] < losses[1], losses[1] < losses[2]]).toEqual([true, true]);
