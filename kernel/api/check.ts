@@ -170,6 +170,8 @@ function showResults(title: string, results: GoalResult[]): void {
     "text/html":
       `<div style="border-left: 4px solid ${solved ? "#009e73" : "#e69f00"}; padding: 4px 12px">` +
       `<strong>${escapeHtml(headline)}</strong>` +
-      `<pre style="margin: 4px 0 0; white-space: pre-wrap">${escapeHtml(lines.join("\n"))}</pre></div>`,
+      // JupyterLab would break a hint in the middle of a word.
+      `<pre style="margin: 4px 0 0; white-space: pre-wrap; word-break: normal">` +
+      `${escapeHtml(lines.join("\n"))}</pre></div>`,
   });
 }

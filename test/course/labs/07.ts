@@ -1,9 +1,9 @@
 import { expect } from "vitest";
-import type { Answers } from "../course";
+import type { Answers, Timings } from "../course";
 import { calls, numbers, type Shown } from "../shown";
 
-// The bench takes as many ops at a time as its clock allows, and says how many. The other says what it freed.
-export const varies = ["bench", "matrices"];
+// The bench takes as many ops at a time as its clock allows, and says how many. The others say what they freed.
+export const varies = ["bench", "matrices", "small-network"];
 export const onWebGpu = (code: string) => code;
 
 export function claims({ text, profile }: Shown) {
@@ -20,7 +20,7 @@ export function claims({ text, profile }: Shown) {
   expect([sum.bound, product.bound, ceilings!.source]).toEqual(["memory", "compute", "modelled"]);
 
   const step = profile("one-step");
-  expect(calls(step)).toBeGreaterThan(50);
+  expect(calls(step)).toBeCloseTo(50, -1);
   expect(step.ops.filter((op) => op.flops > 0 && !op.launchBound)).toEqual([]);
   expect(step.time!.deviceMs! / step.wallMs).toBeLessThan(0.1);
 
@@ -28,9 +28,8 @@ export function claims({ text, profile }: Shown) {
   const [plain, compiled, half] = ["plain", "compiled", "half"].map((id) => {
     const [product, sum, step] = profile(id).comparison!.runs;
     const busy = (run: typeof step) => run.wallMs! * run.utilisation!;
-    return { product: busy(product), sum: busy(sum), step: step.wallMs!, stepShare: step.utilisation! };
+    return { product: busy(product), sum: busy(sum), stepShare: step.utilisation! };
   });
-  expect(compiled.step).toBeLessThan(plain.step / 3);
   expect(compiled.product / plain.product).toBeCloseTo(1, 1);
   expect(compiled.sum / plain.sum).toBeCloseTo(1, 1);
   expect(Math.round(plain.product / half.product)).toBe(8);
@@ -42,6 +41,18 @@ export function claims({ text, profile }: Shown) {
     /fp16 \[ 0\.33325\d*, Infinity[^]*bf16 \[ 0\.333984\d*, 90112[^]*fp32 \[ 0\.333333\d*, 90000/,
   );
 }
+
+export const timings: Timings = [
+  [
+    ["plain", "compiled", "half"],
+    ({ profile }) => {
+      const [plain, compiled, half] = ["plain", "compiled", "half"].map(
+        (id) => profile(id).comparison!.runs.at(-1)!.wallMs!,
+      );
+      expect(Math.min(plain, half) / compiled).toBeGreaterThan(3);
+    },
+  ],
+];
 
 const row = (flops: string, bytes: string, limit: string) =>
   `const rowFlops = ${flops}, rowBytes = ${bytes}, rowLimit = "${limit}";`;

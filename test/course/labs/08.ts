@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { PLOT_MIME } from "../../../kernel/shared/plot/spec";
-import type { Answers } from "../course";
+import type { Answers, Expected } from "../course";
 import { numbers, type Shown } from "../shown";
 
 // Its chart is of measured times.
@@ -14,8 +14,7 @@ export function claims({ text, profile, outputs, device, modelled }: Shown) {
   const request = profile("one-request");
   expect([request.transfers.h2d.bytes, request.transfers.d2h.bytes]).toEqual([3136, 8]);
   expect(flopsOf("one-request") / 360_000).toBeCloseTo(1, 1);
-  if (modelled)
-    expect(request.time!.deviceMs).toBeLessThan((request.time!.copyMs + request.time!.launchMs) / 5);
+  if (modelled) expect(request.time!.deviceMs! / request.wallMs).toBeLessThan(0.1);
 
   expect(numbers(text("cpu-latency"), /p95 ([\d.]+) ms/g)[0]).toBeLessThan(50);
   expect(outputs("cpu-latency").some((output) => output.data?.[PLOT_MIME])).toBe(true);
@@ -33,6 +32,18 @@ export function claims({ text, profile, outputs, device, modelled }: Shown) {
   const [, amount, unit] = /Wall time: ([\d.]+) (ms|s)\n/.exec(text("large-on-cpu"))!;
   expect(Number(amount) * (unit === "s" ? 1000 : 1)).toBeGreaterThan(time!.deviceMs!);
 }
+
+export const asides: Expected["asides"] = [
+  [
+    `%%device sim:t4
+    const wider = await ort.InferenceSession.create("models/large.onnx");
+    const images = new ort.Tensor("float32", new Float32Array(3 * 448 * 448), [1, 3, 448, 448]);
+    %profile await wider.run({ images });
+    await wider.release();`,
+    // Three times the work, and still within the deadline.
+    /busy for [2-4]\d(\.\d)? ms[^]*FusedConv.* 12\d G/,
+  ],
+];
 
 const percentile = (index: string, sorted = "[...times].sort((a, b) => a - b)") =>
   `function percentile(times: number[], p: number) { const n = times.length; return ${sorted}[${index}]; }`;

@@ -15,7 +15,9 @@ export function claims({ text, profile, device }: Shown) {
   const cards = split.devices.filter(({ name }) => name.startsWith("meta:"));
   expect(cards.map(({ name }) => name).sort()).toEqual(["meta:t4:0", "meta:t4:1"]);
   expect(cards.reduce((sum, { memory }) => sum + memory.peakBytes, 0)).toBeGreaterThan(19e9);
-  expect(split.lines.flatMap(({ d2dBytes }) => (d2dBytes ? Math.round(d2dBytes / 1e6) : []))).toEqual([10, 10]);
+  expect(split.lines.flatMap(({ d2dBytes }) => (d2dBytes ? Math.round(d2dBytes / 1e6) : []))).toEqual([
+    10, 10,
+  ]);
   for (const { utilisation } of cards) expect(Math.abs(utilisation! - 0.5)).toBeLessThan(0.15);
 
   const [large, largeOnTwo, small, smallOnTwo] = numbers(text("data-parallel"), /([\d.]+) s \(modelled\)/g);
