@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { PLOT_MIME } from "../../../kernel/shared/plot/spec";
-import type { Answers, Expected } from "../course";
+import type { Answers, Expected, Timings } from "../course";
 import { numbers, type Shown } from "../shown";
 
 // Its chart is of measured times.
@@ -32,6 +32,18 @@ export function claims({ text, profile, outputs, device, modelled }: Shown) {
   const [, amount, unit] = /Wall time: ([\d.]+) (ms|s)\n/.exec(text("large-on-cpu"))!;
   expect(Number(amount) * (unit === "s" ? 1000 : 1)).toBeGreaterThan(time!.deviceMs!);
 }
+
+export const timings: Timings = [
+  [
+    ["batches"],
+    ({ profile }) => {
+      const [cpuOne, cardOne, , , cpuMany, cardMany] = profile("batches").comparison!.runs.map(
+        (run) => run.wallMs!,
+      );
+      expect(cardMany / cardOne).toBeLessThan(cpuMany / cpuOne);
+    },
+  ],
+];
 
 export const asides: Expected["asides"] = [
   [
