@@ -150,11 +150,14 @@ function isClose(actual: Numbers, wanted: Numbers): boolean {
   );
 }
 
+/** Only as deep as `inspect` shows, since an array may hold itself. */
+function round(value: unknown, depth = 3): unknown {
+  if (Array.isArray(value) && depth > 0) return value.map((item) => round(item, depth - 1));
+  return typeof value === "number" && !Number.isInteger(value) ? Number(value.toPrecision(6)) : value;
+}
+
 function describe(value: unknown): string {
-  const round = (item: unknown): unknown =>
-    typeof item === "number" && !Number.isInteger(item) ? Number(item.toPrecision(6)) : item;
-  const list = toPlain(value);
-  const plain = Array.isArray(list) ? list.map(round) : round(list);
+  const plain = round(toPlain(value));
   return inspect(plain, { maxArrayLength: 4, maxStringLength: 200, breakLength: Infinity, compact: true });
 }
 
