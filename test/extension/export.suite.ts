@@ -38,7 +38,7 @@ const CELLS = {
   run: `%%profile
 const net = tf.sequential({ layers: [tf.layers.dense({ units: 64, inputShape: [256] }), tf.layers.dense({ units: 8 })] });
 for (let step = 0; step < 30; step++) tf.tidy(() => {
-  const x = tf.tensor2d(new Float32Array(512 * 256), [512, 256]); // <b>batch</b>
+  const x = tf.tensor(new Float32Array(512 * 256), [512, 256]); // <b>batch</b>
   (net.apply(x) as tf.Tensor).sum().dataSync();
 });`,
   compiled: `%%profile
@@ -58,6 +58,9 @@ for (let step = 0; step < 3; step++) tf.tidy(() => void predict(tf.ones([8, 256]
 const ACTIVE = `<p onclick="ran()" style="color:red;position:fixed;background:url(/x)">text</p><script>ran()</script>
 <img src="/x"><img src="data:image/png;base64,AA" onerror="ran()"><svg onload="ran()"><script>ran()</script></svg>
 <a title='<img src="data:image/png;base64,AA" alt="\\' onfocus=ran() ">'>link</a><details ontoggle="ran()"></details>`;
+
+/** JupyterLab, as it shows the notebook, asks for that missing image, and for each attachment before resolving it. */
+const JUPYTERLAB_FETCHES = /^console: Failed to load resource: .*(\/x|\(attachment:[\w-]+\.png)\)$/;
 
 async function exportThroughMenu(): Promise<string> {
   await page.getByRole("menuitem", { name: "File", exact: true }).click();
@@ -103,14 +106,13 @@ export function exportSuite() {
     writeNotebook(lab, "hand-in.ipynb", cells);
     await notebook.open("hand-in.ipynb", { kernel: false });
     const html = await exportThroughMenu();
+    await backToMain();
+    expect(lab.problems.splice(0).filter((problem) => !JUPYTERLAB_FETCHES.test(problem))).toEqual([]);
     // The file names MathJax and other scripts on the web, so it is read offline.
     file = await page.context().browser()!.newPage({ javaScriptEnabled: false, offline: true });
     await file.setContent(html);
   });
-  afterAll(async () => {
-    await file?.close();
-    await backToMain();
-  });
+  afterAll(() => file?.close());
 
   test("no markup is printed as text", async () => {
     for (const name of names.slice(0, -1)) {
