@@ -1,4 +1,5 @@
 // Runs real code in JupyterLab, and photographs the results.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { packageRoot } from "../kernel/paths";
 import { startLab } from "../test/support/lab";
@@ -6,14 +7,12 @@ import { drawnTraces, NotebookPage, writeNotebook } from "../test/support/notebo
 
 const NOTEBOOK = "training.ipynb";
 
-/** The README quotes this. */
-const OVERTAKE = `%%profile --compare cpu,sim:t4 --sweep n=16,64,256,1024
-import * as tf from "@tensorflow/tfjs";
-const x = tf.ones([n, n]);
-x.matMul(x).relu().sum().dataSync();`;
+const readme = readFileSync(join(packageRoot, "README.md"), "utf8");
+/** The README's picture is of its own example. */
+const [WEIGHTS, SWEEP] = [...readme.matchAll(/^```ts\r?\n([^]*?)\r?\n```/gm)].map(([, code]) => code);
 
 const SET_UP = `import * as tf from "@tensorflow/tfjs";
-%device sim
+%device sim:t4
 const model = tf.sequential({ layers: [
   tf.layers.dense({ units: 256, activation: "relu", inputShape: [784] }),
   tf.layers.dense({ units: 10 }),
@@ -25,7 +24,7 @@ const lossOf = (x: tf.Tensor) => tf.losses.softmaxCrossEntropy(labels, model.app
 tf.tidy(() => void optimizer.minimize(() => lossOf(tf.tensor2d(pixels, [256, 784]))));`;
 
 const TRAIN = `%%profile
-for (let step = 0; step < 300; step++) {
+for (let step = 0; step < 100; step++) {
   const batch = tf.tensor2d(pixels, [256, 784]);
   optimizer.minimize(() => lossOf(batch), true)!.dataSync();
 }`;
@@ -41,16 +40,17 @@ try {
   await notebook.load(`${lab.url}/lab`);
   await notebook.command("application:toggle-left-area");
   await notebook.open(NOTEBOOK);
-  const sweep = await notebook.run(OVERTAKE);
+  await notebook.run(WEIGHTS);
+  const sweep = await notebook.run(SWEEP);
   await drawnTraces(sweep.locator(".dl-chart"));
   await sweep.getByText(/^Crossover: sim:t4.* overtakes cpu/).waitFor();
-  await sweep.screenshot({ path: imagePath("overtake.png") });
+  await sweep.locator(".dl-profile").screenshot({ path: imagePath("overtake.png") });
 
   await page.setViewportSize({ width: 1320, height: 1270 });
   await notebook.command("devicelab:show-panel");
   await notebook.run(SET_UP);
   const cell = await notebook.run(TRAIN);
-  await drawnTraces(cell.locator(".dl-chart").first());
+  for (const chart of await cell.locator(".dl-chart").all()) await drawnTraces(chart);
   await notebook.command("docmanager:save");
   await page.getByText("Saving completed").waitFor({ state: "hidden" });
   await cell.evaluate((node) => node.scrollIntoView());

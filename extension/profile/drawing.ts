@@ -53,7 +53,7 @@ export function drawFigures(figures: readonly Figure[], theme: Theme, width: num
     showlegend: true,
     hovermode: first.id === "roofline" ? "closest" : "x",
     xaxis: {
-      ...axisOf(first.x, xTicks(first, xScale)),
+      ...axisOf(first.x, first.x.ticks || first.x.log ? xScale.ticks : undefined),
       anchor: yName(figures.length - 1),
       showgrid: !first.x.categories,
     },
@@ -90,10 +90,10 @@ export function drawFigures(figures: readonly Figure[], theme: Theme, width: num
       const { shape, annotation } = guideOf(figure, guide, yName(index), theme.quiet);
       shapes.push(shape);
       const [from, length] = [xScale.place(guide.value), widthOf(guide.label, theme) + 2];
+      // Times rise to the right, so the top left is where a label is clear of the curves.
       const side =
         guide.axis === "x" &&
-        from + length > across &&
-        from > across / 2 &&
+        from > Math.min(length, across / 2) &&
         ({ xanchor: "right", xshift: -4 } as const);
       annotations.push({ ...annotation, ...side, yshift: -1.3 * em * at });
     });
@@ -104,11 +104,4 @@ export function drawFigures(figures: readonly Figure[], theme: Theme, width: num
 function scaleOf(figure: Figure, along: "x" | "y", length: number, ticks: number): Scale {
   const values = figure.series.flatMap((series) => series[along]);
   return buildScale(figure[along], values, [0, length], ticks);
-}
-
-/** A short sweep is marked at the values that were tried. */
-function xTicks({ id, x, series }: Figure, scale: Scale): number[] | undefined {
-  const tried = [...new Set(series.flatMap((one) => one.x))];
-  if (id === "sweep" && tried.length <= 8) return tried;
-  return x.log ? scale.ticks : undefined;
 }

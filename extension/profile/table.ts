@@ -81,6 +81,7 @@ function rowView<Row>(columns: Column<Row>[], row: Row, options: TableOptions<Ro
     const content: Child =
       open && index === 0 ? el("button", { type: "button", class: "dl-link" }, text) : text;
     const cell = el("td", { "data-kind": column.kind, "data-column": column.title }, content);
+    cell.classList.toggle("dl-wraps", column.wraps === true);
     if (column.share) cell.style.setProperty("--dl-share", `${100 * column.share(row)}%`);
     return cell;
   });

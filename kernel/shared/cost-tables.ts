@@ -35,21 +35,18 @@ export interface CostChart {
   bars: Bar[];
 }
 
-export const PART_COLOURS: Record<Part, number> = { forward: 0, other: 6, backward: 1 };
+export const PART_COLOURS: Record<Part, number> = { forward: 0, backward: 1, other: 6 };
 
 const MAX_BARS = 16;
-const LONG_NAME = 24;
 const NOT_FORWARD = ["(optimizer)", "(no mark)"];
 
 const flopsOf = (row: CostRow): number => (row.forwardFlops ?? 0) + (row.backwardFlops ?? 0);
 const msOf = (row: CostRow): number => (row.forwardMs ?? 0) + (row.backwardMs ?? 0);
 
 /** tfjs's default names say the class twice, as in "layer_normalization_LayerNormalization1". */
-function nameOf({ name }: CostRow): string {
+function shortName(name: string): string {
   const [, snake = "", camel = "", count = ""] = /^([a-z\d_]+)_([A-Z]\w*?)(\d+)$/.exec(name) ?? [];
-  return name.length > LONG_NAME && camel && snake.replaceAll("_", "") === camel.toLowerCase()
-    ? camel + count
-    : name;
+  return camel && snake.replaceAll("_", "") === camel.toLowerCase() ? camel + count : name;
 }
 
 /** Those that have anything to show. */
@@ -116,8 +113,8 @@ export function costTable(profile: Profile, { noun, rows, rest, total }: CostVie
     row === total ? 0 : Math.min(1, weigh(row) / weigh({ name: "", ...profile.breakdown!.total }) || 0);
   const flops = (value: number): string => formatSi(value, "");
   const columns: Column<CostRow>[] = [
-    { title: noun, kind: "text", text: nameOf },
-    { title: "inside", kind: "text", text: (row) => row.parent ?? "" },
+    { title: noun, kind: "text", text: (row) => shortName(row.name) },
+    { title: "inside", kind: "text", text: (row) => shortName(row.parent ?? "") },
     figure("calls", (row) => row.calls, formatCount),
     sparse("parameters", (row) => row.parameters, formatCount),
     sparse("forward FLOPs", (row) => row.forwardFlops, flops),
@@ -142,7 +139,7 @@ export function costChart(profile: Profile, view: CostView): CostChart | undefin
   const { rows, rest } = shortened(profile, view, MAX_BARS);
   const bars = [...rows, ...rest]
     .map((row) => ({
-      name: nameOf(row),
+      name: shortName(row.name),
       forward: 0,
       other: 0,
       [NOT_FORWARD.includes(row.name) ? "other" : "forward"]: (timed ? row.forwardMs : row.forwardFlops) ?? 0,

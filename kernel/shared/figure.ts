@@ -20,6 +20,8 @@ export interface Axis {
   log?: boolean;
   /** Without it a linear y axis starts at zero, and the rest fit their data. */
   range?: [number, number];
+  /** The values to mark, in rising order, in place of round ones. */
+  ticks?: number[];
   /** Values on this axis are then indices into these. */
   categories?: string[];
 }

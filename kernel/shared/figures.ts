@@ -14,6 +14,9 @@ import {
 import { DIRECTIONS, type Profile } from "./profile";
 import { formatBytes, formatNumber } from "./units";
 
+/** A sweep of up to this many values is marked at each of them. */
+const MAX_SWEEP_TICKS = 8;
+
 function timeAxis(profile: Profile): Axis {
   return { label: timeLabel(profile), unit: "ms", range: [0, profile.wallMs] };
 }
@@ -155,11 +158,13 @@ function sweepFigure({ variable = "", crossovers }: Comparison, runs: ComparedRu
       dashed: own[0].simulated,
     };
   });
+  const tried = [...new Set(runs.map(place))].sort((a, b) => a - b);
+  const ticks = tried.length <= MAX_SWEEP_TICKS ? tried : undefined;
   return {
     id: "sweep",
     title: `Time by ${variable}`,
     description: `The time of one run for each value of ${variable}, after a warm-up run.`,
-    x: { label: variable, unit: "number", categories, log: numeric && wide(runs.map(place)) },
+    x: { label: variable, unit: "number", categories, ticks, log: numeric && wide(tried) },
     y: { label: runTimeLabel(runs), unit: "ms", log: numeric && wide(runs.map((run) => run.wallMs!)) },
     series,
     guides: crossovers.map(({ at, faster }): Guide => ({

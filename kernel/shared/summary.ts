@@ -105,10 +105,9 @@ function describeTotals(totals: Partial<Profile["transfers"]>): string[] {
 
 function describeCopies({ transfers, smallUploads }: Profile): string[] {
   const parts = describeTotals(transfers);
-  if (parts.length === 0) parts.push("none");
-  return smallUploads?.count
-    ? [...parts, `plus ${plural(smallUploads.count, "upload")} of 64 B or less`]
-    : parts;
+  if (!smallUploads?.count) return parts.length > 0 ? parts : ["none"];
+  const small = `${plural(smallUploads.count, "upload")} of 64 B or less`;
+  return parts.length > 0 ? [...parts, `plus ${small}`] : [`none, apart from ${small}`];
 }
 
 function describeInternalCopies({ internalCopies }: Profile): string[] {

@@ -12,7 +12,20 @@ export function fits(axis: Axis, value: number): boolean {
   return Number.isFinite(value) && (!axis.log || value > 0);
 }
 
+/** Of an axis's length. Labels that are closer would overlap. */
+const MIN_TICK_GAP = 0.07;
+
 export function buildScale(axis: Axis, values: number[], pixels: [number, number], tickCount: number): Scale {
+  const scale = roundScale(axis, values, pixels, tickCount);
+  if (!axis.ticks) return scale;
+  const gap = MIN_TICK_GAP * Math.abs(pixels[1] - pixels[0]);
+  const ticks: number[] = [];
+  for (const tick of axis.ticks)
+    if (ticks.length === 0 || Math.abs(scale.place(tick) - scale.place(ticks.at(-1)!)) >= gap) ticks.push(tick);
+  return { ...scale, ticks };
+}
+
+function roundScale(axis: Axis, values: number[], pixels: [number, number], tickCount: number): Scale {
   if (axis.categories) {
     const { length } = axis.categories;
     const every = Math.ceil(length / (2 * tickCount));

@@ -202,7 +202,9 @@ function drawGuide({ x, y, left, right, top, bottom }: PlotArea, guide: Guide, i
     return rule(left, at, right, at, dotted) + label(guide.label, right, at - 4, 'text-anchor="end"');
   }
   const at = x.place(guide.value);
-  const [shift, anchor] = at > (left + right) / 2 ? [-5, "end"] : [5, "start"];
+  // Times rise to the right, so the top left is where a label is clear of the curves.
+  const onLeft = at - left > Math.min(guide.label.length * CHARACTER_WIDTH + 5, (right - left) / 2);
+  const [shift, anchor] = onLeft ? [-5, "end"] : [5, "start"];
   const text = label(guide.label, at + shift, top + 8 + 14 * (index % 6), `text-anchor="${anchor}"`);
   return rule(at, top, at, bottom, dotted) + text;
 }

@@ -7,6 +7,8 @@ export interface Column<Row> {
   title: string;
   /** Text is aligned left, and figures right. */
   kind?: "text" | "code";
+  /** Its text is a phrase, which may take several lines. */
+  wraps?: boolean;
   /** Raw text; empty where there is no figure. */
   text(row: Row): string;
   /** What to sort by, where that is not the text. */
@@ -36,14 +38,16 @@ export function tableText<Row>({ columns, rows }: Table<Row>): string {
 export function tableHtml<Row>({ columns, rows }: Table<Row>): string {
   if (rows.length === 0) return "";
   const style = ({ kind }: Column<Row>): string =>
-    `padding:2px 8px;white-space:${kind === "code" ? "pre-wrap;min-width:36ch" : "nowrap"};max-width:none;vertical-align:top;text-align:${kind ? "left" : "right"}`;
+    `padding:2px 6px;max-width:none;text-align:${kind ? "left" : "right"}`;
+  const wrapping = ({ kind, wraps }: Column<Row>): string =>
+    kind === "code" ? "pre-wrap;min-width:36ch" : wraps ? "normal;min-width:13ch" : "nowrap";
   const cell = (column: Column<Row>, row: Row): string => {
     const percent = Math.round(100 * (column.share?.(row) ?? 0));
     const bar = percent > 0 ? `;background:linear-gradient(90deg,#0f82c459 ${percent}%,transparent 0)` : "";
     const font = column.kind === "code" ? ";font-family:monospace" : "";
-    return `<td style="${style(column)}${font}${bar}">${escapeHtml(column.text(row))}</td>`;
+    return `<td style="${style(column)};vertical-align:top;white-space:${wrapping(column)}${font}${bar}">${escapeHtml(column.text(row))}</td>`;
   };
-  const head = columns.map((column) => `<th style="${style(column)}">${escapeHtml(column.title)}</th>`);
+  const head = columns.map((column) => `<th style="${style(column)};vertical-align:bottom">${escapeHtml(column.title)}</th>`);
   const body = rows.map((row) => `<tr>${columns.map((column) => cell(column, row)).join("")}</tr>`);
   return (
     `<div style="overflow-x:auto;margin:10px 0"><table style="border-collapse:collapse;table-layout:auto;margin:0;font-size:inherit;color:inherit">` +

@@ -163,7 +163,7 @@ export function comparisonTable({ variable, runs }: Comparison): Table<ComparedR
         (joules) => formatSi(joules, "J"),
       ),
       figure("cost per run", (run) => run.cost, formatMoney),
-      { title: "last value", kind: "text", text: (run) => run.error ?? lastValue(run) },
+      { title: "last value", kind: "text", wraps: true, text: (run) => run.error ?? lastValue(run) },
     ],
     runs,
   );

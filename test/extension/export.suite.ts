@@ -23,7 +23,19 @@ The card.
 
 | size | winner |
 |---|---|
-| 1 | cpu |`;
+| 1 | cpu |
+
+- [x] Measure
+- [ ] Explain
+
+3. Third
+
+<center><u>Under</u> <mark>marked</mark> <font color="red">red</font></center>`;
+
+/** The form of an Observable Plot that has a legend and a caption. */
+const PLOT_FIGURE = `<figure><div><style>:where(.swatch > svg) { margin: 0 }</style>even</div>
+<svg aria-label="Bars" width="90" height="90"><style>text { fill: red }</style><rect width="9" height="9"></rect></svg>
+<figcaption>Squares</figcaption></figure>`;
 
 const LAB_FIGURES = readdirSync("notebooks")
   .filter((name) => name.endsWith(".ipynb"))
@@ -52,6 +64,7 @@ for (let step = 0; step < 3; step++) tf.tidy(() => void predict(tf.ones([8, 256]
   images: '(await require("devicelab").datasets.fashionMnist({ train: 8, test: 8 })).train.show(3)',
   tensor: "tf.linspace(0, 1, 256).reshape([16, 16, 1])",
   element: `({ nodeType: 1, outerHTML: '<svg aria-label="A dot" width="90" height="90"><circle r="50"></circle></svg>' })`,
+  figure: `({ nodeType: 1, outerHTML: ${JSON.stringify(PLOT_FIGURE)} })`,
 };
 
 /** What the sanitiser is there to stop. */
@@ -133,6 +146,8 @@ export function exportSuite() {
     expect(await pictures("images")).toHaveLength(3);
     expect(await pictures("tensor")).toEqual(titled("0 is black and 1 is white"));
     expect(await pictures("element")).toEqual(["A dot"]);
+    expect(await pictures("figure")).toEqual(["Bars"]);
+    expect((await part("figure").innerText()).split(/\s+/).filter(Boolean)).toEqual(["even", "Squares"]);
     expect(await pictures("released run")).toEqual(titled("Bytes copied", "Tensor memory", "Roofline"));
     expect(await pictures("released sweep")).toEqual(titled("Time by batch"));
   });
@@ -155,10 +170,19 @@ export function exportSuite() {
     );
     expect(await pictures("markdown")).toEqual(["A figure"]);
     expect(await headings("markdown")).toEqual(["size", "winner"]);
+    expect(await part("markdown").locator("ul li").allInnerTexts()).toEqual(["☑ Measure", "☐ Explain"]);
+    expect(await part("markdown").locator("ol").getAttribute("start")).toBe("3");
     const answer = part("markdown").getByText("The card.");
     expect(await answer.isVisible()).toBe(false);
     await part("markdown").locator("summary").click();
     expect(await answer.isVisible()).toBe(true);
+  });
+
+  test("no code and no table is cut off", async () => {
+    const cut = await file
+      .locator(".jp-InputArea-editor, .highlight pre, div:has(> table)")
+      .evaluateAll((all) => all.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.textContent));
+    expect(cut).toEqual([]);
   });
 
   test("every figure of the labs is there", async () => {
@@ -174,7 +198,7 @@ export function exportSuite() {
           ...[...node.attributes].map(({ name, value }) => `${name}=${value}`),
         ]),
       );
-    expect(found).toContain("style=color:red;");
+    expect(found).toEqual(expect.arrayContaining(["style=color:red;", "href=/x"]));
     expect(
       found.filter((each) => /^(script|svg|on\w+=|src=(?!data:image\/)|style=.*(url|position))/.test(each)),
     ).toEqual([]);
