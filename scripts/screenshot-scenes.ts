@@ -43,7 +43,11 @@ try {
   await notebook.run(WEIGHTS);
   const sweep = await notebook.run(SWEEP);
   await drawnTraces(sweep.locator(".dl-chart"));
-  await sweep.getByText(/^Crossover: sim:t4.* overtakes cpu/).waitFor();
+  const remarks = (await sweep.locator(".dl-remark").allTextContents()).join("\n");
+  if (!/^Crossover: sim:t4.* overtakes cpu.*$/.test(remarks))
+    throw new Error(
+      `The sweep does not show what the README says. Try again on an idle machine.\n${remarks}`,
+    );
   await sweep.locator(".dl-profile").screenshot({ path: imagePath("overtake.png") });
 
   await page.setViewportSize({ width: 1320, height: 1270 });

@@ -13,7 +13,8 @@ const MARK = "{#- Installed by devicelab,";
 export function installTemplate(dataFolder: string, python?: string): void {
   const folders = [dataFolder, ...(python ? listDataFolders(python) : [])];
   const own = folders.map((folder) => join(folder, ...PLACE)).find((file) => ownerOf(file) === "user");
-  if (!own) return cpSync(join(packageRoot, "kernel", "cli", "export-template.j2"), join(dataFolder, ...PLACE));
+  if (!own)
+    return cpSync(join(packageRoot, "kernel", "cli", "export-template.j2"), join(dataFolder, ...PLACE));
   removeTemplate(dataFolder);
   say(
     `Warning: ${own} is not devicelab's, so it stays in use. ` +

@@ -92,7 +92,10 @@ function costSvg(chart: CostChart): string {
     }
     return markup + label(formatBar(chart, lengthOf(bar)), end + 5, y + 10);
   });
-  return [openSvg(title, description, WIDTH, TOP + extra + bars.length * PITCH), ...legend, ...drawn, "</svg>"].join(
-    "",
-  );
+  return [
+    openSvg(title, description, WIDTH, TOP + extra + bars.length * PITCH),
+    ...legend,
+    ...drawn,
+    "</svg>",
+  ].join("");
 }

@@ -26,7 +26,11 @@ import { formatMs, plural } from "./units";
 const MAX_ROWS = 10;
 const MAX_LINES = 30;
 /** The width and height of the charts that have a row to themselves. */
-const SIZES: Record<string, [number, number] | undefined> = { roofline: [720, 320], sweep: [720, 300] };
+const SIZES: Record<string, [number, number] | undefined> = {
+  roofline: [720, 320],
+  sweep: [720, 300],
+  comparison: [720, 240],
+};
 
 const div = (style: string, markup: string): string =>
   markup ? `<div style="${style}">${markup}</div>` : "";
@@ -96,6 +100,8 @@ function findingHtml(profile: Profile, finding: Finding): string {
 }
 
 function charts(figures: (Figure | undefined)[]): string {
-  const drawn = figures.map((figure) => (figure ? div("max-width:100%", figureSvg(figure, ...(SIZES[figure.id] ?? []))) : ""));
+  const drawn = figures.map((figure) =>
+    figure ? div("max-width:100%", figureSvg(figure, ...(SIZES[figure.id] ?? []))) : "",
+  );
   return div("display:flex;flex-wrap:wrap;gap:8px 24px;margin:12px 0", drawn.join(""));
 }

@@ -21,7 +21,8 @@ export function buildScale(axis: Axis, values: number[], pixels: [number, number
   const gap = MIN_TICK_GAP * Math.abs(pixels[1] - pixels[0]);
   const ticks: number[] = [];
   for (const tick of axis.ticks)
-    if (ticks.length === 0 || Math.abs(scale.place(tick) - scale.place(ticks.at(-1)!)) >= gap) ticks.push(tick);
+    if (ticks.length === 0 || Math.abs(scale.place(tick) - scale.place(ticks.at(-1)!)) >= gap)
+      ticks.push(tick);
   return { ...scale, ticks };
 }
 

@@ -47,7 +47,9 @@ export function tableHtml<Row>({ columns, rows }: Table<Row>): string {
     const font = column.kind === "code" ? ";font-family:monospace" : "";
     return `<td style="${style(column)};vertical-align:top;white-space:${wrapping(column)}${font}${bar}">${escapeHtml(column.text(row))}</td>`;
   };
-  const head = columns.map((column) => `<th style="${style(column)};vertical-align:bottom">${escapeHtml(column.title)}</th>`);
+  const head = columns.map(
+    (column) => `<th style="${style(column)};vertical-align:bottom">${escapeHtml(column.title)}</th>`,
+  );
   const body = rows.map((row) => `<tr>${columns.map((column) => cell(column, row)).join("")}</tr>`);
   return (
     `<div style="overflow-x:auto;margin:10px 0"><table style="border-collapse:collapse;table-layout:auto;margin:0;font-size:inherit;color:inherit">` +

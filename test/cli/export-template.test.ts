@@ -15,7 +15,10 @@ const OWN = "{%- extends 'base/display_priority.j2' -%}";
 test("a user's own template is neither replaced nor removed", async () => {
   const prefix = scratchFolder({ [INSTALLED]: OWN });
   const { status, stderr } = await cli(["install", "--prefix", prefix]);
-  expect([status, stderr]).toEqual([0, expect.stringMatching(/display_priority.j2 is not devicelab's.*untick/)]);
+  expect([status, stderr]).toEqual([
+    0,
+    expect.stringMatching(/display_priority.j2 is not devicelab's.*untick/),
+  ]);
   await cli(["uninstall", "--prefix", prefix]);
   expect(readFileSync(join(prefix, INSTALLED), "utf8")).toBe(OWN);
 });

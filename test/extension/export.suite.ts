@@ -181,7 +181,9 @@ export function exportSuite() {
   test("no code and no table is cut off", async () => {
     const cut = await file
       .locator(".jp-InputArea-editor, .highlight pre, div:has(> table)")
-      .evaluateAll((all) => all.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.textContent));
+      .evaluateAll((all) =>
+        all.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.textContent),
+      );
     expect(cut).toEqual([]);
   });
 

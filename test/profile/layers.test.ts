@@ -190,7 +190,7 @@ train(() => Array.from({ length: 2000 }).reduce((h: tf.Tensor, _, i) =>
   expect(JSON.stringify(data).length).toBeLessThan(500_000);
 });
 
-test("adamW's work is the optimizer's, and a long default name is shown short", async () => {
+test("adamW's work is the optimizer's, and a default name is shown short", async () => {
   await run(
     `${MODEL}\nconst norm = tf.layers.layerNormalization(), adamW = lab.adamW(0.1, { clipNorm: 1 });\nnorm.apply(x);`,
   );

@@ -49,6 +49,24 @@ test("a profile with only the required fields is shown, and no time is made up",
   expect(profileHtml(profile)).not.toMatch(/NaN|undefined/);
 });
 
+test("the summary has no part that is a rounding error, and counts small uploads apart", () => {
+  const time = { ...training.time!, copyMs: 9e-13 };
+  const text = profileText({
+    ...training,
+    time,
+    transfers: minimal.transfers,
+    smallUploads: { count: 3, bytes: 12 },
+  });
+  expect(text.split("\n")[0]).toMatch(/launches [^·]*· waiting/);
+  expect(text).toMatch(/copies +none, apart from 3 uploads of 64 B or less/);
+});
+
+test("a short sweep is marked at its values, except where labels would overlap", () => {
+  const runs = [2048, 1, 32, 33].map((value) => ({ device: "cpu", simulated: false, value, wallMs: 1 }));
+  const svg = figureSvg(comparisonFigure({ variable: "batch", runs, crossovers: [] })!);
+  expect([...svg.matchAll(/"middle">([\d,]+)</g)].map(([, tick]) => tick)).toEqual(["1", "32", "2,048"]);
+});
+
 test("a line that copies much is listed, however quick it was", () => {
   const line = (line, ms, h2dBytes) => ({ cell: 1, line, ms, h2dBytes, d2hBytes: 0 });
   const lines = [...[1, 2, 3, 4, 5, 6, 7].map((at) => line(at, 1, 0)), line(8, 0.001, 1.6e6)];

@@ -11,12 +11,14 @@ declare global {
 }
 
 export type Bundle = Record<string, unknown>;
-export type CellSpec = string | { source: string; shows: Bundle } | { markdown: string; attachments?: Record<string, Bundle> };
+export type CellSpec =
+  string | { source: string; shows: Bundle } | { markdown: string; attachments?: Record<string, Bundle> };
 
 function cellOf(cell: CellSpec): object {
   const code = { cell_type: "code", execution_count: null };
   if (typeof cell === "string") return { ...code, source: cell, outputs: [] };
-  if ("markdown" in cell) return { cell_type: "markdown", source: cell.markdown, attachments: cell.attachments };
+  if ("markdown" in cell)
+    return { cell_type: "markdown", source: cell.markdown, attachments: cell.attachments };
   return {
     ...code,
     source: cell.source,
