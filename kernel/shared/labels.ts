@@ -32,7 +32,7 @@ export function labelIn(profile: Profile, name = profile.device): string {
 /** "modelled for t4 and h100" */
 export function modelledFor(cards: readonly (string | undefined)[]): string | undefined {
   const named = [...new Set(cards)].filter((card) => card !== undefined);
-  return named.length > 0 ? `modelled for ${named.join(" and ")}` : undefined;
+  return named.length > 0 ? `modelled for ${new Intl.ListFormat("en-GB").format(named)}` : undefined;
 }
 
 /** Undefined where the profile's times are measured. */

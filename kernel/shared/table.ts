@@ -48,7 +48,8 @@ export function tableHtml<Row>({ columns, rows }: Table<Row>): string {
     return `<td style="${style(column)};vertical-align:top;white-space:${wrapping(column)}${font}${bar}">${escapeHtml(column.text(row))}</td>`;
   };
   const head = columns.map(
-    (column) => `<th style="${style(column)};vertical-align:bottom">${escapeHtml(column.title)}</th>`,
+    (column) =>
+      `<th style="${style(column)};vertical-align:bottom;white-space:${column.title.includes(" ") ? "normal" : "nowrap"}">${escapeHtml(column.title)}</th>`,
   );
   const body = rows.map((row) => `<tr>${columns.map((column) => cell(column, row)).join("")}</tr>`);
   return (

@@ -197,11 +197,15 @@ export function comparisonRemarks({ variable, runs, crossovers }: Comparison): s
   };
   if (crossovers.length > 0) {
     const simulated = runs.some((run) => run.simulated && !run.modelled);
+    const reverses = crossovers.some((a) =>
+      crossovers.some((b) => a.faster === b.slower && a.slower === b.faster),
+    );
     return [
       ...crossovers.map(
         ({ faster, slower, after, before, at }) =>
           `Crossover: ${label(faster)} overtakes ${label(slower)} between ${variable} = ${after} and ${before}, at about ${formatNumber(at)}.`,
       ),
+      ...(reverses ? ["The lead changes back. A busy machine can cause that, so run the cell again."] : []),
       ...(simulated
         ? ["A simulated device has only the CPU's cores, so this crossover says nothing about a GPU."]
         : []),

@@ -55,7 +55,7 @@ test("the summary has no part that is a rounding error, and counts small uploads
     ...training,
     time,
     transfers: minimal.transfers,
-    smallUploads: { count: 3, bytes: 12 },
+    smallUploads: { count: 3, bytes: 12, ms: 0 },
   });
   expect(text.split("\n")[0]).toMatch(/launches [^·]*· waiting/);
   expect(text).toMatch(/copies +none, apart from 3 uploads of 64 B or less/);

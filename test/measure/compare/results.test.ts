@@ -31,6 +31,14 @@ test("near ties make no crossover, and do not hide one", () => {
   ]);
 });
 
+test("a lead that changes back is questioned, and one that passes on is not", () => {
+  const remarks = (runs) => comparisonRemarks({ variable: "n", runs, crossovers: findCrossovers(runs) });
+  const back = remarks(sweep([0, 1, 2], { cpu: (n) => [48, 16, 90][n], gpu: () => 30 }));
+  expect(back.slice(2)).toEqual([expect.stringContaining("run the cell again")]);
+  const on = sweep([1, 10, 100], { cpu: (n) => n, t4: (n) => 3 + n / 4, h100: () => 9 });
+  expect(remarks(on)).toEqual(Array(2).fill(expect.stringMatching(/^Crossover/)));
+});
+
 const circular: Record<string, unknown> = { loss: 1 };
 circular.self = circular;
 
