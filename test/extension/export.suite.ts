@@ -48,7 +48,7 @@ const LAB_TEXT = {
 
 const CELLS = {
   run: `%%profile
-const net = tf.sequential({ layers: [tf.layers.dense({ units: 64, inputShape: [256] }), tf.layers.dense({ units: 8 })] });
+const net = tf.sequential({ layers: [tf.layers.dense({ units: 64, inputShape: [256] }), tf.layers.dense({ units: 8 })] }); // a line that is wider than the page
 for (let step = 0; step < 30; step++) tf.tidy(() => {
   const x = tf.tensor(new Float32Array(512 * 256), [512, 256]); // <b>batch</b>
   (net.apply(x) as tf.Tensor).sum().dataSync();
@@ -93,10 +93,8 @@ async function exportThroughMenu(): Promise<string> {
 export function exportSuite() {
   let file: Page;
   const names = ["markdown", "labs", ...Object.keys(CELLS), "released run", "released sweep", "active"];
-  const part = (name: string) =>
-    file
-      .locator(`[id="cell-id=cell-${names.indexOf(name)}"]`)
-      .locator(".jp-OutputArea-output, .jp-MarkdownOutput");
+  const cell = (name: string) => file.locator(`[id="cell-id=cell-${names.indexOf(name)}"]`);
+  const part = (name: string) => cell(name).locator(".jp-OutputArea-output, .jp-MarkdownOutput");
   const pictures = (name: string) =>
     part(name)
       .locator("img")
@@ -179,12 +177,12 @@ export function exportSuite() {
   });
 
   test("no code and no table is cut off", async () => {
-    const cut = await file
-      .locator(".jp-InputArea-editor, .highlight pre, div:has(> table)")
-      .evaluateAll((all) =>
-        all.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.textContent),
-      );
-    expect(cut).toEqual([]);
+    for (const name of Object.keys(CELLS)) {
+      const hidden = await cell(name)
+        .locator(".jp-InputArea-editor, .highlight pre, div:has(> table)")
+        .evaluateAll((all) => all.map((box) => box.scrollWidth - box.clientWidth));
+      expect(Math.max(...hidden), name).toBe(0);
+    }
   });
 
   test("every figure of the labs is there", async () => {

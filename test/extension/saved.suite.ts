@@ -4,7 +4,7 @@ import { PLOT_MIME } from "../../kernel/shared/plot/spec";
 import { type Profile, PROFILE_MIME } from "../../kernel/shared/profile";
 import { type Bundle, drawnTraces, writeNotebook } from "../support/notebook-page";
 import { runProfile } from "./profile.suite";
-import { lab, notebook, page, textOf } from "./stage";
+import { eventually, lab, notebook, page, textOf } from "./stage";
 
 async function openSaved(name: string, bundles: Bundle[]) {
   writeNotebook(
@@ -31,9 +31,10 @@ export function savedSuite() {
     });
     expect(state).toEqual({ trusted: false, kernel: undefined });
     for (const index of [0, 49]) {
-      const [uploads] = await drawnTraces(
-        (await notebook.reveal(index)).locator('[data-figures^="transfers"]'),
-      );
+      // JupyterLab builds a cell when it comes into view, and those above it may push it out first.
+      const chart = async () => (await notebook.reveal(index)).locator('[data-figures^="transfers"]');
+      await eventually(async () => (await chart()).count()).toBe(1);
+      const [uploads] = await drawnTraces(await chart());
       expect(uploads.y.at(-1)).toBe(profile.transfers.h2d.bytes);
     }
     expect(await (await notebook.panel()).locator(".dl-chart[data-drawn]").count()).toBeLessThan(10);
