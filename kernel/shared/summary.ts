@@ -24,9 +24,6 @@ export interface TimePart {
   colour: number;
 }
 
-/** Less than this is what is left of rounding. */
-const LEAST_MS = 1e-6;
-
 /** The host's time, in parts that add up to `wallMs`. Empty parts are left out. */
 export function timeParts({ time }: Profile): TimePart[] {
   if (!time) return [];
@@ -37,7 +34,7 @@ export function timeParts({ time }: Profile): TimePart[] {
     { name: "waiting", ms: time.waitMs, colour: 4 },
     { name: "JavaScript", ms: time.javascriptMs, colour: 2 },
     { name: "set-up", ms: time.setupMs, colour: 6 },
-  ].filter(({ ms }) => ms >= LEAST_MS);
+  ].filter(({ ms }) => ms > 0);
 }
 
 export function summaryFacts(profile: Profile): Fact[] {

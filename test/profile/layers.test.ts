@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { sum } from "d3-array";
 import { describe, expect, test } from "vitest";
+import type { OpRow } from "../../kernel/shared/profile";
 import { readProfile } from "../../kernel/shared/validate";
 import { useProfilingKernel } from "../support/profile";
 
@@ -26,10 +27,10 @@ function expectSumsAgree({ ops, layers = [], marks, breakdown }) {
   const { optimizer, outsideLayers, outsideMarks, total, unsplitMs = 0 } = breakdown;
   const outermost = marks.filter(({ parent }) => !parent);
   for (const rows of [[...layers, optimizer, outsideLayers], [...outermost, outsideMarks], [total]]) {
-    expect(sum(rows, flopsOf)).toBe(sum(ops, (op: any) => op.flops));
+    expect(sum(rows, flopsOf)).toBe(sum(ops, (op: OpRow) => op.flops));
     // Each figure was rounded.
     expect(sum(rows, msOf) + unsplitMs).toBeCloseTo(
-      sum(ops, (op: any) => op.ms),
+      sum(ops, (op: OpRow) => op.ms),
       2,
     );
   }

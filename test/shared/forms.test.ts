@@ -49,15 +49,12 @@ test("a profile with only the required fields is shown, and no time is made up",
   expect(profileHtml(profile)).not.toMatch(/NaN|undefined/);
 });
 
-test("the summary has no part that is a rounding error, and counts small uploads apart", () => {
-  const time = { ...training.time!, copyMs: 9e-13 };
+test("with no other copies, the summary still counts the small uploads", () => {
   const text = profileText({
     ...training,
-    time,
     transfers: minimal.transfers,
     smallUploads: { count: 3, bytes: 12, ms: 0 },
   });
-  expect(text.split("\n")[0]).toMatch(/launches [^·]*· waiting/);
   expect(text).toMatch(/copies +none, apart from 3 uploads of 64 B or less/);
 });
 
