@@ -4,7 +4,7 @@ import { PLOT_MIME } from "../../kernel/shared/plot/spec";
 import { type Profile, PROFILE_MIME } from "../../kernel/shared/profile";
 import { type Bundle, drawnTraces, writeNotebook } from "../support/notebook-page";
 import { runProfile } from "./profile.suite";
-import { eventually, lab, notebook, page, textOf } from "./stage";
+import { lab, notebook, page, textOf } from "./stage";
 
 async function openSaved(name: string, bundles: Bundle[]) {
   writeNotebook(
@@ -20,6 +20,11 @@ export function savedSuite() {
   let profile: Profile;
   beforeAll(async () => {
     ({ bundle, profile } = await runProfile());
+    // JupyterLab builds cells in idle time, or else one every 3 s, and a busy machine has no idle time.
+    await page.evaluate(() => {
+      const whenIdle = requestIdleCallback;
+      window.requestIdleCallback = (run) => whenIdle(run, { timeout: 20 });
+    });
   });
   afterEach(() => page.evaluate(() => jupyterapp.shell.currentWidget.dispose()));
 
@@ -31,10 +36,9 @@ export function savedSuite() {
     });
     expect(state).toEqual({ trusted: false, kernel: undefined });
     for (const index of [0, 49]) {
-      // JupyterLab builds a cell when it comes into view, and those above it may push it out first.
-      const chart = async () => (await notebook.reveal(index)).locator('[data-figures^="transfers"]');
-      await eventually(async () => (await chart()).count()).toBe(1);
-      const [uploads] = await drawnTraces(await chart());
+      const [uploads] = await drawnTraces(
+        (await notebook.reveal(index)).locator('[data-figures^="transfers"]'),
+      );
       expect(uploads.y.at(-1)).toBe(profile.transfers.h2d.bytes);
     }
     expect(await (await notebook.panel()).locator(".dl-chart[data-drawn]").count()).toBeLessThan(10);
