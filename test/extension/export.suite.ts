@@ -23,7 +23,19 @@ The card.
 
 | size | winner |
 |---|---|
-| 1 | cpu |`;
+| 1 | cpu |
+
+- [x] Measure
+- [ ] Explain
+
+3. Third
+
+<center><u>Under</u> <mark>marked</mark> <font color="red">red</font></center>`;
+
+/** The form of an Observable Plot that has a legend and a caption. */
+const PLOT_FIGURE = `<figure><div><style>:where(.swatch > svg) { margin: 0 }</style>even</div>
+<svg aria-label="Bars" width="90" height="90"><style>text { fill: red }</style><rect width="9" height="9"></rect></svg>
+<figcaption>Squares</figcaption></figure>`;
 
 const LAB_FIGURES = readdirSync("notebooks")
   .filter((name) => name.endsWith(".ipynb"))
@@ -36,9 +48,9 @@ const LAB_TEXT = {
 
 const CELLS = {
   run: `%%profile
-const net = tf.sequential({ layers: [tf.layers.dense({ units: 64, inputShape: [256] }), tf.layers.dense({ units: 8 })] });
+const net = tf.sequential({ layers: [tf.layers.dense({ units: 64, inputShape: [256] }), tf.layers.dense({ units: 8 })] }); // a line that is wider than the page
 for (let step = 0; step < 30; step++) tf.tidy(() => {
-  const x = tf.tensor2d(new Float32Array(512 * 256), [512, 256]); // <b>batch</b>
+  const x = tf.tensor(new Float32Array(512 * 256), [512, 256]); // <b>batch</b>
   (net.apply(x) as tf.Tensor).sum().dataSync();
 });`,
   compiled: `%%profile
@@ -52,12 +64,16 @@ for (let step = 0; step < 3; step++) tf.tidy(() => void predict(tf.ones([8, 256]
   images: '(await require("devicelab").datasets.fashionMnist({ train: 8, test: 8 })).train.show(3)',
   tensor: "tf.linspace(0, 1, 256).reshape([16, 16, 1])",
   element: `({ nodeType: 1, outerHTML: '<svg aria-label="A dot" width="90" height="90"><circle r="50"></circle></svg>' })`,
+  figure: `({ nodeType: 1, outerHTML: ${JSON.stringify(PLOT_FIGURE)} })`,
 };
 
 /** What the sanitiser is there to stop. */
 const ACTIVE = `<p onclick="ran()" style="color:red;position:fixed;background:url(/x)">text</p><script>ran()</script>
 <img src="/x"><img src="data:image/png;base64,AA" onerror="ran()"><svg onload="ran()"><script>ran()</script></svg>
 <a title='<img src="data:image/png;base64,AA" alt="\\' onfocus=ran() ">'>link</a><details ontoggle="ran()"></details>`;
+
+/** JupyterLab, as it shows the notebook, asks for that missing image, and for each attachment before resolving it. */
+const JUPYTERLAB_FETCHES = /^console: Failed to load resource: .*(\/x|\(attachment:[\w-]+\.png)\)$/;
 
 async function exportThroughMenu(): Promise<string> {
   await page.getByRole("menuitem", { name: "File", exact: true }).click();
@@ -77,10 +93,8 @@ async function exportThroughMenu(): Promise<string> {
 export function exportSuite() {
   let file: Page;
   const names = ["markdown", "labs", ...Object.keys(CELLS), "released run", "released sweep", "active"];
-  const part = (name: string) =>
-    file
-      .locator(`[id="cell-id=cell-${names.indexOf(name)}"]`)
-      .locator(".jp-OutputArea-output, .jp-MarkdownOutput");
+  const cell = (name: string) => file.locator(`[id="cell-id=cell-${names.indexOf(name)}"]`);
+  const part = (name: string) => cell(name).locator(".jp-OutputArea-output, .jp-MarkdownOutput");
   const pictures = (name: string) =>
     part(name)
       .locator("img")
@@ -103,14 +117,13 @@ export function exportSuite() {
     writeNotebook(lab, "hand-in.ipynb", cells);
     await notebook.open("hand-in.ipynb", { kernel: false });
     const html = await exportThroughMenu();
+    await backToMain();
+    expect(lab.problems.splice(0).filter((problem) => !JUPYTERLAB_FETCHES.test(problem))).toEqual([]);
     // The file names MathJax and other scripts on the web, so it is read offline.
     file = await page.context().browser()!.newPage({ javaScriptEnabled: false, offline: true });
     await file.setContent(html);
   });
-  afterAll(async () => {
-    await file?.close();
-    await backToMain();
-  });
+  afterAll(() => file?.close());
 
   test("no markup is printed as text", async () => {
     for (const name of names.slice(0, -1)) {
@@ -131,6 +144,8 @@ export function exportSuite() {
     expect(await pictures("images")).toHaveLength(3);
     expect(await pictures("tensor")).toEqual(titled("0 is black and 1 is white"));
     expect(await pictures("element")).toEqual(["A dot"]);
+    expect(await pictures("figure")).toEqual(["Bars"]);
+    expect((await part("figure").innerText()).split(/\s+/).filter(Boolean)).toEqual(["even", "Squares"]);
     expect(await pictures("released run")).toEqual(titled("Bytes copied", "Tensor memory", "Roofline"));
     expect(await pictures("released sweep")).toEqual(titled("Time by batch"));
   });
@@ -153,10 +168,21 @@ export function exportSuite() {
     );
     expect(await pictures("markdown")).toEqual(["A figure"]);
     expect(await headings("markdown")).toEqual(["size", "winner"]);
+    expect(await part("markdown").locator("ul li").allInnerTexts()).toEqual(["☑ Measure", "☐ Explain"]);
+    expect(await part("markdown").locator("ol").getAttribute("start")).toBe("3");
     const answer = part("markdown").getByText("The card.");
     expect(await answer.isVisible()).toBe(false);
     await part("markdown").locator("summary").click();
     expect(await answer.isVisible()).toBe(true);
+  });
+
+  test("no code and no table is cut off", async () => {
+    for (const name of Object.keys(CELLS)) {
+      const hidden = await cell(name)
+        .locator(".jp-InputArea-editor, .highlight pre, div:has(> table)")
+        .evaluateAll((all) => all.map((box) => box.scrollWidth - box.clientWidth));
+      expect(Math.max(...hidden), name).toBe(0);
+    }
   });
 
   test("every figure of the labs is there", async () => {
@@ -172,7 +198,7 @@ export function exportSuite() {
           ...[...node.attributes].map(({ name, value }) => `${name}=${value}`),
         ]),
       );
-    expect(found).toContain("style=color:red;");
+    expect(found).toEqual(expect.arrayContaining(["style=color:red;", "href=/x"]));
     expect(
       found.filter((each) => /^(script|svg|on\w+=|src=(?!data:image\/)|style=.*(url|position))/.test(each)),
     ).toEqual([]);

@@ -20,6 +20,11 @@ export function savedSuite() {
   let profile: Profile;
   beforeAll(async () => {
     ({ bundle, profile } = await runProfile());
+    // JupyterLab builds cells in idle time, or else one every 3 s, and a busy machine has no idle time.
+    await page.evaluate(() => {
+      const whenIdle = requestIdleCallback;
+      window.requestIdleCallback = (run) => whenIdle(run, { timeout: 20 });
+    });
   });
   afterEach(() => page.evaluate(() => jupyterapp.shell.currentWidget.dispose()));
 
