@@ -161,6 +161,11 @@ export function devicesSuite() {
     await textOf((await notebook.run("kept.dispose()")).locator(".dl-badge")).toContain("memory −2 MB");
   });
 
+  test("a cell that makes no tensor has the badge of the device that it ran under", async () => {
+    await textOf((await notebook.run("%%device sim:1\n1 + 1")).locator(".dl-badge")).toContain("sim:1");
+    await textOf((await notebook.run("1 + 1")).locator(".dl-badge")).toContain("cpu");
+  });
+
   test("magic lines are highlighted, and what only looks like one is not", async () => {
     const cell = await notebook.run(
       "%%time\n%device cpu // here\n!echo hi\nconst text = `\n%device sim\n`;\n!text && 7\n  % 2;",

@@ -18,7 +18,7 @@ export interface NvidiaFacts {
   visibleDevices?: string;
 }
 
-const PRACTISE = "Use %device sim, a practice GPU that works on any machine.";
+const PRACTISE = "Use %device sim:t4, a modelled GPU that works on any machine.";
 const START_CONTAINER =
   "Start the container with its GPUs (docker run --gpus all), which needs the NVIDIA Container Toolkit on the host.";
 const IF_THERE_IS_A_CARD = {

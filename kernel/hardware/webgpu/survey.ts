@@ -24,7 +24,7 @@ const UPDATE_DRIVER = "Update the system and its graphics driver. No other devic
 const INSTALL_DRIVER =
   process.platform === "linux"
     ? "If this machine has graphics hardware, install its Vulkan driver (on Debian and Ubuntu: libvulkan1 and " +
-      "mesa-vulkan-drivers, or NVIDIA's driver). Otherwise use %device sim to practise."
+      "mesa-vulkan-drivers, or NVIDIA's driver). Otherwise use %device sim:t4 to practise."
     : UPDATE_DRIVER;
 
 let surveyed: FoundWebGpu | MissingWebGpu | undefined;
@@ -64,7 +64,7 @@ function survey(adapterName: string | undefined): FoundWebGpu | MissingWebGpu {
   if (!error) return { reason: "Dawn found no WebGPU adapter", remedy: INSTALL_DRIVER };
   if (/Cannot find module .*dawn\.node/.test(error)) {
     const reason = `the package webgpu has no build for ${process.platform} on ${process.arch}`;
-    return { reason, remedy: "Use %device sim to practise." };
+    return { reason, remedy: "Use %device sim:t4 to practise." };
   }
   const quote = error.split("\n")[0].slice(0, MAX_QUOTE_LENGTH);
   return {
