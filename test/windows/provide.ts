@@ -146,6 +146,8 @@ async function providePython(folder: string, wine: Promise<void>): Promise<void>
   remove(join(made, "lib"));
   // Wine 8 lacks CopyFile2, and shutil does without it.
   writeFileSync(join(made, "Lib/sitecustomize.py"), "import _winapi\nvars(_winapi).pop('CopyFile2', None)\n");
+  // Its queries call VariantToString, which Wine 8 lacks. `platform` does without it.
+  remove(join(made, "DLLs/_wmi.pyd"));
   await wine;
   for (const name of readdirSync(made)) {
     // Windows has these itself. The Visual C++ runtime goes where Microsoft's installer puts it.

@@ -38,6 +38,15 @@ const LINUX_ONLY =
 /** Variables that may name a file. */
 const NAMES_A_FILE = /CERT|CA_BUNDLE|^PIP_|^DEVICELAB_|^HF_/;
 
+const OVERRIDES = [
+  // No .NET, browser or shortcuts.
+  "mscoree,mshtml,winemenubuilder.exe=",
+  // Wine's desktop would inherit the pipes of the first program that needs it, whose reader then waits for ever.
+  "explorer.exe=",
+  // Wine's imitation of the Visual C++ runtime gives way to Microsoft's.
+  "msvcp140,msvcp140_1,msvcp140_atomic_wait,vcruntime140,vcruntime140_1=n",
+];
+
 export function wineEnv(added: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env)
     .filter(([name]) => !LINUX_ONLY.test(name))
@@ -45,9 +54,6 @@ export function wineEnv(added: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
       name,
       NAMES_A_FILE.test(name) && value?.[0] === "/" ? toWindowsPath(value) : value,
     ]);
-  // No .NET, browser or desktop shortcuts. Wine's imitation of the Visual C++ runtime gives way to Microsoft's.
-  const overrides =
-    "mscoree,mshtml,winemenubuilder.exe=;msvcp140,msvcp140_1,msvcp140_atomic_wait,vcruntime140,vcruntime140_1=n";
   return {
     ...Object.fromEntries(inherited),
     HOME: machine,
@@ -60,7 +66,7 @@ export function wineEnv(added: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
     NODE_PATH: toWindowsPath(join(places.packages, "node_modules")),
     DEVICELAB_HOME: toWindowsPath(places.home),
     ...added,
-    WINEDLLOVERRIDES: [overrides, added.WINEDLLOVERRIDES ?? []].flat().join(";"),
+    WINEDLLOVERRIDES: [OVERRIDES, added.WINEDLLOVERRIDES ?? []].flat().join(";"),
   };
 }
 
