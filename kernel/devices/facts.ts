@@ -8,6 +8,7 @@ import { diagnoseCudaStack, explainMissingGpu } from "../hardware/cuda-stack";
 import type { DeviceName } from "./kinds";
 import { surveyNvidia } from "../hardware/nvidia";
 import { describeAdapter, surveyWebGpu } from "../hardware/webgpu/survey";
+import { diagnoseVisualCpp } from "../hardware/windows";
 import type { Precision } from "../engines/engine";
 
 export interface Present {
@@ -36,7 +37,7 @@ export function nativeLibrary(): FoundTensorFlow | MissingTensorFlow {
 export function giveUpNativeLibrary(error: unknown): void {
   library = {
     reason: `TensorFlow's native library did not load (${messageOf(error)})`,
-    remedy: "Run %device doctor to see why.",
+    remedy: diagnoseVisualCpp()?.remedy ?? "Run %device doctor to see why.",
   };
 }
 

@@ -1,7 +1,8 @@
 // Finds programs on PATH, and a Python that has given packages.
 import { spawnSync } from "node:child_process";
 import { accessSync, constants, existsSync, lstatSync, readFileSync, statSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { homedir } from "node:os";
+import { basename, delimiter, dirname, join } from "node:path";
 import { homes } from "../session/home";
 import { onWindows } from "./windows";
 
@@ -57,9 +58,14 @@ export function askPython<T>(python: string, args: string[]): T | undefined {
   return status === 0 ? (JSON.parse(stdout.trim().split("\n").at(-1)!) as T) : undefined;
 }
 
-function findPrograms(name: string): string[] {
+/** Windows allows quotes around a folder. */
+function pathFolders(): string[] {
   const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
-  return folders.map((folder) => join(folder, onWindows ? `${name}.exe` : name)).filter(isProgram);
+  return onWindows ? folders.map((folder) => folder.replaceAll('"', "")) : folders;
+}
+
+function findPrograms(name: string): string[] {
+  return pathFolders().map((folder) => join(folder, onWindows ? `${name}.exe` : name)).filter(isProgram);
 }
 
 export function findProgram(name: string): string | undefined {
@@ -92,11 +98,25 @@ export function* findBasePythons(): Generator<BasePython> {
 
 function* pythonCommands(): Generator<string[]> {
   for (const name of [...ACTIVE_NAMES, ...VERSIONED_NAMES]) yield* findPrograms(name).map((path) => [path]);
-  // python.org's installer puts only its launcher on PATH, which lists each Python as -V:3.12, or once as -3.12-64.
-  const launcher = onWindows && findProgram("py");
-  if (!launcher) return;
+  if (!onWindows) return;
+  // Neither python.org's installer nor conda's puts Python on PATH unasked.
+  yield* launcherCommands();
+  yield* condaPrefixes().map((prefix) => join(prefix, "python.exe")).filter(isProgram).map((path) => [path]);
+}
+
+/** python.org's `py` lists each Python by the option that starts it: -V:3.12, -V:3.14[-64] or, before 3.11, -3.10-64. */
+function launcherCommands(): string[][] {
+  const launcher = findProgram("py");
+  if (!launcher) return [];
   const { stdout } = spawnSync(launcher, ["--list"], { encoding: "utf8" });
-  for (const [, version] of (stdout ?? "").matchAll(/-(?:V:)?(3\.\d+)/g)) yield [launcher, `-${version}`];
+  return [...(stdout ?? "").matchAll(/^ *(-V:[^\s[]+|-3\.\S+)/gm)].map(([, option]) => [launcher, option]);
+}
+
+/** `conda init` puts only condabin on PATH. The rest are where the installers go. */
+function condaPrefixes(): string[] {
+  const initialised = pathFolders().filter((folder) => basename(folder) === "condabin");
+  const usual = ["miniforge3", "miniconda3", "anaconda3"].map((name) => join(homedir(), name));
+  return [...initialised.map(dirname), ...usual];
 }
 
 export function findActivePython(): string | undefined {

@@ -23,7 +23,11 @@ export const places = {
   python: join(driveC, "users", USER, `Python ${PYTHON_VERSION}`),
   /** The Windows builds of this checkout's native npm packages. */
   packages: join(machine, "packages"),
-  home: join(machine, `home-${PYTHON_VERSION}`),
+  /** Holds the imitation of NVIDIA's driver. It is not on PATH. */
+  driver: join(driveC, "NVIDIA stand-in"),
+  /** A link to this checkout. */
+  checkout: join(driveC, "users", USER, "my devicelab"),
+  home: join(driveC, "users", USER, `devicelab ${PYTHON_VERSION}`),
 };
 
 /** Wine's Z: is the root of Linux's files. */
@@ -38,14 +42,8 @@ const LINUX_ONLY =
 /** Variables that may name a file. */
 const NAMES_A_FILE = /CERT|CA_BUNDLE|^PIP_|^DEVICELAB_|^HF_/;
 
-const OVERRIDES = [
-  // No .NET, browser or shortcuts.
-  "mscoree,mshtml,winemenubuilder.exe=",
-  // Wine's desktop would inherit the pipes of the first program that needs it, whose reader then waits for ever.
-  "explorer.exe=",
-  // Wine's imitation of the Visual C++ runtime gives way to Microsoft's.
-  "msvcp140,msvcp140_1,msvcp140_atomic_wait,vcruntime140,vcruntime140_1=n",
-];
+/** No .NET, browser or shortcuts. No desktop: it would inherit a program's pipes, and hold them open for ever. */
+const LEFT_OUT = "mscoree,mshtml,winemenubuilder.exe,explorer.exe=";
 
 export function wineEnv(added: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env)
@@ -62,11 +60,14 @@ export function wineEnv(added: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
     LD_LIBRARY_PATH: join(debian, "usr/lib/x86_64-linux-gnu"),
     WINEPREFIX: prefix,
     WINEDEBUG: process.env.WINEDEBUG ?? "-all",
+    WINEDLLOVERRIDES: LEFT_OUT,
     WINEPATH: [places.node, places.python].map(toWindowsPath).join(";"),
     NODE_PATH: toWindowsPath(join(places.packages, "node_modules")),
     DEVICELAB_HOME: toWindowsPath(places.home),
+    // For the tests, in test/windows/support.ts and vitest.config.mjs.
+    STAND_IN_DRIVER: toWindowsPath(places.driver),
+    GATE_HOME: toWindowsPath(places.home),
     ...added,
-    WINEDLLOVERRIDES: [OVERRIDES, added.WINEDLLOVERRIDES ?? []].flat().join(";"),
   };
 }
 
@@ -77,10 +78,9 @@ export interface WindowsOptions {
 }
 
 /** `command` is a program on Windows' PATH, and its arguments. */
-export function startOnWindows(command: string[], { cwd, env, stdio }: WindowsOptions = {}): ChildProcess {
+export function startOnWindows(command: string[], { cwd = process.cwd(), env, stdio }: WindowsOptions): ChildProcess {
   const relay = toWindowsPath(join(packageRoot, "test/windows/relay.cjs"));
-  return spawn(places.wine, [join(places.node, "node.exe"), relay, ...command], {
-    cwd,
+  return spawn(places.wine, [join(places.node, "node.exe"), relay, toWindowsPath(cwd), ...command], {
     env: wineEnv(env),
     stdio,
   });
