@@ -33,6 +33,7 @@ const FILES = [
   `node_modules/@koromix/koffi-${platform}`,
   ...["package.json", "LICENSE.md", "index.js"].map((file) => `node_modules/webgpu/${file}`),
   `node_modules/webgpu/dist/${process.platform === "darwin" ? "darwin-universal" : platform}.dawn.node`,
+  ...(process.platform === "win32" ? ["node_modules/webgpu/dist/d3dcompiler_47.dll"] : []),
 ];
 
 /** @type {(problem: string) => never} */

@@ -14,9 +14,13 @@ const root = fileURLToPath(new URL("..", import.meta.url));
  */
 function run(program, args) {
   const { status, error } = spawnSync(program, args ?? [], { cwd: root, stdio: "inherit", shell: !args });
-  if (status === 0) return;
-  console.error(`${error?.message ?? ""}\nSet-up stopped. Run the same command again to resume.`);
-  process.exit(status ?? 1);
+  if (status !== 0) stop(error?.message ?? "", status ?? 1);
+}
+
+/** @param {string} why */
+function stop(why, status = 1) {
+  console.error(`${why}\nSet-up stopped. Run the same command again to resume.`);
+  process.exit(status);
 }
 
 const oldest = JSON.parse(readFileSync(join(root, "package.json"), "utf8")).engines.node.replace(">=", "");
@@ -27,6 +31,8 @@ if (process.versions.node.localeCompare(oldest, "en", { numeric: true }) < 0) {
 if (!packagesAreInstalled(root)) {
   console.error("Installing npm packages");
   run("npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error");
+  // npm 10 exits with 0 when every download fails.
+  if (!packagesAreInstalled(root)) stop("npm did not install every package. Is the network up?");
 }
 run(process.execPath, ["scripts/build.mjs"]);
 run(process.execPath, ["dist/cli.cjs", "setup", ...process.argv.slice(2)]);

@@ -27,7 +27,7 @@ describe.runIf(underWine)("with no Visual C++ runtime", () => {
     // wine.reg hides the runtime from a program of this name.
     const node = join(scratchFolder(), "node-without-runtime.exe");
     copyFileSync(process.execPath, node);
-    return spawnSync(node, [bundlePath("cli"), ...args], { encoding: "utf8", timeout: 240_000 });
+    return spawnSync(node, [bundlePath("cli"), ...args], { encoding: "utf8", timeout: 100_000 });
   }
 
   test("set-up names it", () => {

@@ -7,7 +7,7 @@ import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { bundlePath } from "../../kernel/paths";
 import { startKernel } from "../support/kernel";
 import { shareKernel } from "../support/shared-kernel";
-import { isRunning, writeNotebook } from "./support";
+import { isRunning, underWine, writeNotebook } from "./support";
 
 const kernel = shareKernel();
 const PATIENT = { timeout: 60_000 };
@@ -55,8 +55,10 @@ test.each([
   [
     "a fault in native code",
     `require(${KOFFI}).load("ucrtbase.dll").func("size_t strlen(intptr_t)")(8)`,
-    /native code accessed invalid memory/,
+    // Wine's own way to end it would hang, so wine.reg ends it with another status.
+    underWine ? /exited with status 1/ : /native code accessed invalid memory/,
   ],
+  ["the status of an access violation", "process.reallyExit(0xc0000005 | 0)", /accessed invalid memory/],
 ])("%s is a cell error, and the next cell runs", async (_, code, cause) => {
   const { text, error } = await kernel.run(`const lost = 1; console.log("before"); ${code}`);
   expect(error.evalue).toMatch(cause);

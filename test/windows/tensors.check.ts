@@ -7,9 +7,12 @@ import { shareKernel } from "../support/shared-kernel";
 import { PRODUCT } from "./support";
 
 const kernel = shareKernel();
+/** ONNX Runtime says this under Wine, which has no display. */
+const NO_DISPLAY = /Failed to create DXGI factory\.\r?\n/;
 
 async function printed(code: string): Promise<string> {
-  const { status, text, stderr } = await kernel.run(code);
+  const result = await kernel.run(code);
+  const [status, text, stderr] = [result.status, result.text, result.stderr].map((all) => all.replace(NO_DISPLAY, ""));
   expect({ status, stderr }, text).toEqual({ status: "ok", stderr: "" });
   expect(text).not.toContain("plain JavaScript");
   return text.trim();
@@ -33,11 +36,9 @@ test("cpu is native TensorFlow", async () => {
 
 test("sim has a queue, so a bad index is noticed at the read", async () => {
   await printed("%device sim");
-  await printed('const rows = tf.ones([10]).gather(tf.tensor1d([12], "int32"));');
-  expect((await kernel.run("await rows.data()")).error).toMatchObject({
-    ename: "DeviceError",
-    evalue: expect.stringContaining("index 12"),
-  });
+  const { text } = await kernel.run(`const rows = tf.ones([10]).gather(tf.tensor1d([12], "int32"));
+    await rows.data();`);
+  expect(text).toMatch(/^DeviceError: index 12.*\n +launched at.*line 1.*\n +noticed at.*line 2/);
   expect(await printed(PRODUCT)).toBe("product 17,39");
 });
 

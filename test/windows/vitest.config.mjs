@@ -11,7 +11,7 @@ const SETUP = "test/windows/setup.check.ts";
 const env = { ...base.test.env, DEVICELAB_HOME: process.env.GATE_HOME ?? `${root}.devicelab\\windows-gate` };
 
 function project(name, groupOrder, files) {
-  return { ...base, root, test: { ...base.test, name, env, testTimeout: 300_000, sequence: { groupOrder }, ...files } };
+  return { ...base, root, test: { ...base.test, name, env, sequence: { groupOrder }, ...files } };
 }
 
 export default {

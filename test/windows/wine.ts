@@ -36,6 +36,8 @@ export function toWindowsPath(path: string): string {
   return rooted.replaceAll("/", "\\");
 }
 
+const helper = (name: string): string => toWindowsPath(join(packageRoot, "test/windows", name));
+
 /** Variables that would lead Windows' programs to Linux's. */
 const LINUX_ONLY =
   /^(npm_(?!config_(registry|(https_)?proxy)$)|NODE$|INIT_CWD|VIRTUAL_ENV|CONDA_|PYTHON|TMPDIR|XDG_|DISPLAY|WAYLAND_|LD_|WINE|DEVICELAB_HOME)/;
@@ -62,6 +64,7 @@ export function wineEnv(added: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
     WINEDEBUG: process.env.WINEDEBUG ?? "-all",
     WINEDLLOVERRIDES: LEFT_OUT,
     WINEPATH: [places.node, places.python].map(toWindowsPath).join(";"),
+    NODE_OPTIONS: `--require ${JSON.stringify(helper("no-keep-alive.cjs"))} ${process.env.NODE_OPTIONS ?? ""}`,
     NODE_PATH: toWindowsPath(join(places.packages, "node_modules")),
     DEVICELAB_HOME: toWindowsPath(places.home),
     // For the tests, in test/windows/support.ts and vitest.config.mjs.
@@ -79,8 +82,7 @@ export interface WindowsOptions {
 
 /** `command` is a program on Windows' PATH, and its arguments. */
 export function startOnWindows(command: string[], { cwd = process.cwd(), env, stdio }: WindowsOptions): ChildProcess {
-  const relay = toWindowsPath(join(packageRoot, "test/windows/relay.cjs"));
-  return spawn(places.wine, [join(places.node, "node.exe"), relay, toWindowsPath(cwd), ...command], {
+  return spawn(places.wine, [join(places.node, "node.exe"), helper("relay.cjs"), toWindowsPath(cwd), ...command], {
     env: wineEnv(env),
     stdio,
   });
