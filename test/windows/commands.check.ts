@@ -42,7 +42,7 @@ test("a cell and an imported file may have CRLF, and an error names their lines"
   expect(await textOf(cell)).toMatch(/^one\n[^]*aidé moi\.ts\D+2[^]*line 4\n/);
 });
 
-test("type notes and completion find their declarations", async () => {
+test("completion finds tfjs's types, which under Wine are on another drive than the notebook", async () => {
   await kernel.run('import * as tf from "@tensorflow/tfjs";');
   const { matches } = await kernel.request("complete_request", { code: "tf.matM", cursor_pos: 7 });
   expect(matches).toContain("matMul");

@@ -35,8 +35,7 @@ describe.runIf(underWine)("with an NVIDIA card", () => {
 
   test("doctor finds no fault, and says what CUDA needs", async () => {
     const { status, stdout } = await cli(["doctor"], { env: { PATH: `${process.env.STAND_IN_DRIVER};${process.env.PATH}` } });
-    console.log(stdout);
-    expect(stdout).toMatch(/needs WSL 2/);
+    expect(stdout).toMatch(/ok +TensorFlow [^]*none +TensorFlow on CUDA[^]*?WSL\s+2[^]*ok +ONNX Runtime/);
     expect(status, stdout).toBe(0);
   });
 });

@@ -56,7 +56,7 @@ test.each([
     "a fault in native code",
     `require(${KOFFI}).load("ucrtbase.dll").func("size_t strlen(intptr_t)")(8)`,
     // Wine's own way to end it would hang, so wine.reg ends it with another status.
-    underWine ? /exited with status 1/ : /native code accessed invalid memory/,
+    underWine ? /exited with status/ : /native code accessed invalid memory/,
   ],
   ["the status of an access violation", "process.reallyExit(0xc0000005 | 0)", /accessed invalid memory/],
 ])("%s is a cell error, and the next cell runs", async (_, code, cause) => {

@@ -5,9 +5,11 @@
 // is handed the current compiler instead, with the few functions that the fork added, and with a
 // `Project` behind the watch program that it asks for.
 import Module, { createRequire } from "node:module";
+import { isAbsolute, relative } from "node:path";
 import type { Converter } from "tslab/dist/converter";
 import type { CodeMetadata } from "tslab/dist/metadata";
 import ts from "typescript";
+import { onWindows } from "../../hardware/windows";
 import { Project } from "./project";
 import { compilerPath } from "./resolution";
 
@@ -41,7 +43,7 @@ export function loadTslab(onCheck: (file: ts.SourceFile) => void): Tslab {
       roots,
       system,
     }),
-    createWatchProgram: (host: WatchHost) => watch(host, (project = new Project(host.system))),
+    createWatchProgram: (host: WatchHost) => watch(host, (project = new Project(withOtherDrives(host.system)))),
     getDefaultTypeRoots: () => [],
     getNullTransformationContext: () => undefined,
     getPreEmitDiagnostics: (_: unknown, file: ts.SourceFile) => check(file),
@@ -66,6 +68,18 @@ export function loadTslab(onCheck: (file: ts.SourceFile) => void): Tslab {
     cellFile: compilerPath(process.cwd(), "__tslab__.ts"),
     readTags: require("./metadata").getCodeMetadata,
   };
+}
+
+/** The converter takes every file on another drive than the notebook's for one of its own package. */
+function withOtherDrives(system: ts.System): ts.System {
+  if (!onWindows) return system;
+  const readerOf = (path: string): ts.System =>
+    isAbsolute(relative(system.getCurrentDirectory(), path)) ? ts.sys : system;
+  return Object.assign(Object.create(system), {
+    readFile: (path: string) => readerOf(path).readFile(path),
+    fileExists: (path: string) => readerOf(path).fileExists(path),
+    directoryExists: (path: string) => readerOf(path).directoryExists(path),
+  });
 }
 
 /** The converter announces each change, then fires the timer that it expects to have been set. */
