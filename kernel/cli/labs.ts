@@ -58,6 +58,7 @@ function courseFiles(course: string, solutions: boolean): string[] {
     part.startsWith(".") || (!solutions && part === FOR_INSTRUCTORS);
   return readdirSync(course, { recursive: true, encoding: "utf8" })
     .filter((file) => !file.split(sep).some(isLeftOut) && statSync(join(course, file)).isFile())
+    .map((file) => file.replaceAll(sep, "/"))
     .sort();
 }
 

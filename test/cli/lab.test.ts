@@ -61,7 +61,9 @@ test("serves the kernel, the extension and the first lab, and stops with its par
   expect(page.url).toContain("/lab/tree/01-first.ipynb");
   expect(await page.text()).toMatch(/"federated_extensions": \[.*"name": "devicelab"/);
 
-  child.kill("SIGTERM");
+  // Windows has no signal that a process can handle.
+  if (process.platform === "win32") await fetch(`${url}api/shutdown?token=${token}`, { method: "POST" });
+  else child.kill("SIGTERM");
   expect((await finished).status).toBe(0);
   expect(serverFiles()).toEqual([]);
 });

@@ -6,6 +6,7 @@ import { cli, startCli } from "../support/cli";
 import { scratchFolder } from "../support/folders";
 import { notebookOf } from "../support/notebook";
 import { testPython } from "../support/python";
+import { posixTest } from "../support/posix";
 
 function place(notebook: object, others = {}) {
   const cwd = scratchFolder({ "course/in.ipynb": JSON.stringify(notebook), ...others });
@@ -90,7 +91,7 @@ test("a cell that ends its process fails", async () => {
   expect([status, stdout]).toEqual([1, ""]);
 });
 
-test.each([
+posixTest.each([
   ["SIGINT", 130],
   ["SIGTERM", 143],
   ["SIGHUP", 129],
@@ -103,7 +104,7 @@ test.each([
   expect(outputTypes(read("out.ipynb"))).toEqual([["stream", "error"], []]);
 });
 
-test("the output is written even if the notebook removes the working folder", async () => {
+posixTest("the output is written even if the notebook removes the working folder", async () => {
   const { cwd, read } = place(notebookOf('require("fs").rmSync("../out", { recursive: true }); 1'), {
     "out/old": "",
   });
@@ -115,7 +116,7 @@ test("an output that can no longer be written is saved in another place, which i
   const { cwd } = place(notebookOf('require("fs").mkdirSync("../out.ipynb"); 1'));
   const { status, stderr } = await cli(["run", "course/in.ipynb", "-o", "out.ipynb"], {
     cwd,
-    env: { TMPDIR: cwd },
+    env: { TMPDIR: cwd, TEMP: cwd },
   });
   const copy = /could not be written .* The results are in (.*)/.exec(stderr)![1];
   expect([status, outputTypes(JSON.parse(readFileSync(copy, "utf8")))]).toEqual([1, [["execute_result"]]]);
@@ -158,7 +159,7 @@ test("a timer that never ends gets a warning, and does not fail the run", async 
   expect([status, stderr]).toEqual([0, expect.stringContaining("still running 10 s after the last cell")]);
 });
 
-test("the input is never the output, under any name", async () => {
+posixTest("the input is never the output, under any name", async () => {
   const { run, cwd } = place(notebookOf("1"));
   symlinkSync("course/in.ipynb", join(cwd, "soft"));
   linkSync(join(cwd, "course/in.ipynb"), join(cwd, "hard"));

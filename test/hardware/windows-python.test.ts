@@ -4,7 +4,8 @@ import { delimiter, join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { chooseWheel } from "../../kernel/cli/setup/windows";
 import { type BasePython, findActivePython, findBasePythons, pythonIn } from "../../kernel/hardware/python";
-import { scratchFolder } from "../support/folders";
+import { findTensorFlow } from "../../kernel/hardware/tensorflow/locate";
+import { scratchFolder, writeFiles } from "../support/folders";
 
 vi.mock("../../kernel/hardware/windows", () => ({ onWindows: true }));
 // As nodejs/node#36790 reports of the Store's aliases.
@@ -114,5 +115,30 @@ describe("the wheel", () => {
       /from 3.10 to 3.14 for x64, and this machine has 3.9, 3.12 \(win32\), 3.13 \(win-arm64\), 3.13 \(free-threaded\), 3.99\. Install/,
     );
     expect(() => chooseWheel([])).toThrow(/none was found.*python\.org/);
+  });
+});
+
+describe("a wheel that the user installed", () => {
+  const SITE = "venv/Lib/site-packages";
+
+  function findWith(pythonLibrary: string) {
+    const folder = scratchFolder({
+      [`${SITE}/tensorflow/python/_pywrap_tensorflow_common.dll`]: "",
+      [`${SITE}/tensorflow-2.20.0.dist-info/WHEEL`]: "Wheel-Version: 1.0\r\nTag: cp312-cp312-win_amd64\r\n",
+      [`base/${pythonLibrary}`]: "",
+    });
+    writeFiles(folder, { "venv/pyvenv.cfg": `home = ${join(folder, "base")}\r\nversion = 3.12.1\r\n` });
+    return findTensorFlow({ DEVICELAB_HOME: folder, VIRTUAL_ENV: join(folder, "venv") });
+  }
+
+  test("is loaded after the library of its environment's Python", () => {
+    expect(findWith("python312.dll")).toMatchObject({
+      version: "2.20.0",
+      libraries: [expect.stringMatching(/base.python312\.dll$/), expect.stringMatching(/common\.dll$/)],
+    });
+  });
+
+  test("is passed over if that Python has gone", () => {
+    expect(findWith("python313.dll")).toMatchObject({ remedy: expect.stringContaining("devicelab setup") });
   });
 });

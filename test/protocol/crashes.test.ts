@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { bundlePath } from "../../kernel/paths";
 import { startKernel } from "../support/kernel";
 import { shareKernel } from "../support/shared-kernel";
+import { posixTest } from "../support/posix";
 
 const kernel = shareKernel();
 const PATIENT = { timeout: 60_000 };
@@ -19,7 +20,7 @@ function isRunning(pid: number) {
   }
 }
 
-test.each([
+posixTest.each([
   ["process.abort()", /aborted \(SIGABRT\)/],
   ["\nprocess.exit(3)", /process.exit\(3\) was called at cell \d+, line 2/],
   ["process.kill(process.pid, 'SIGKILL')", /killed \(SIGKILL\)/],
@@ -43,14 +44,14 @@ test("a full heap is named as the cause", async () => {
   );
 });
 
-test("a crash between cells is told under the next one", async () => {
+posixTest("a crash between cells is told under the next one", async () => {
   const pid = Number((await kernel.run("process.pid")).value);
   process.kill(pid, "SIGKILL");
   await expect.poll(() => isRunning(pid), PATIENT).toBe(false);
   expect((await kernel.run("1")).text).toMatch(/ended[^]*SIGKILL[^]*variables are gone/);
 });
 
-test("a crash names the last op, and keeps settings, even those of its own cell", async () => {
+posixTest("a crash names the last op, and keeps settings, even those of its own cell", async () => {
   await kernel.run("%device sync on");
   const { text } =
     await kernel.run(`import * as tf from "@tensorflow/tfjs"; import { useDevice } from "devicelab";
@@ -63,7 +64,7 @@ test("a crash names the last op, and keeps settings, even those of its own cell"
   expect((await kernel.run("%typecheck")).text).toContain("%typecheck off");
 });
 
-test.each(["shutdown", "SIGKILL", "SIGTERM"])(
+posixTest.each(["shutdown", "SIGKILL", "SIGTERM"])(
   "after %s no process is left, though a cell is busy",
   async (how) => {
     const doomed = await startKernel();
@@ -88,7 +89,7 @@ test("a shutdown lets exit handlers run", async () => {
   expect(existsSync(join(kernel.cwd, "farewell"))).toBe(true);
 });
 
-test("the kernel ends when Jupyter is killed", async () => {
+posixTest("the kernel ends when Jupyter is killed", async () => {
   const file = join(kernel.cwd, "orphan.json");
   writeFileSync(
     file,

@@ -156,7 +156,7 @@ test("output from JavaScript, descriptors and children is in order", async () =>
     await kernel.run(`console.log("a"); console.error("b"); require("fs").writeSync(1, "c\\n");
     display.text("d"); require("child_process").execSync("echo e", { stdio: "inherit" }); process.stdout.write("f\\ud800")`);
   const merged = outputs.map((output) => output.text ?? `<${output.data["text/plain"]}>`).join("");
-  expect(merged).toBe("a\nb\nc\n<d>e\nf\ufffd<true>");
+  expect(merged.replace("e\r", "e")).toBe("a\nb\nc\n<d>e\nf\ufffd<true>");
 });
 
 test("native stderr arrives before idle, without TensorFlow's logs", async () => {

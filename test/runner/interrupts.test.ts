@@ -2,8 +2,10 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { shareKernel } from "../support/shared-kernel";
+import { posixTest } from "../support/posix";
 
 const kernel = shareKernel();
+const WAIT = `node -e "console.log('go'); setInterval(Date.now, 1000)"`;
 const interrupt = (code: string) => kernel.run(code, { interruptAfter: /go/ });
 
 beforeAll(async () => {
@@ -32,10 +34,10 @@ test.each([
   ["a loop in a file that awaits", "go(); await spinAsync()"],
   ["a regular expression that backtracks", "go(); /(a+)+$/.test('a'.repeat(60) + '!')"],
   ["a blocking wait", "go(); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)"],
-  ["a shell command", "!echo go; sleep 1000"],
+  ["a shell command", `!${WAIT}`],
   [
     "a child process that blocks",
-    "require('child_process').execSync('echo go; sleep 1000', { stdio: 'inherit' })",
+    `require('child_process').execSync(${JSON.stringify(WAIT)}, { stdio: 'inherit' })`,
   ],
 ])("an interrupt stops %s, and keeps variables", async (_, code) => {
   expect((await interrupt(code)).error).toMatchObject({ ename: "Interrupted" });
@@ -68,7 +70,7 @@ test("an open prompt is dropped, and the next one works", async () => {
   expect((await kernel.run("await prompt()", { onInput: () => "again" })).value).toBe("'again'");
 });
 
-test("an interrupt's signal that comes late does not strand the cell that is being compiled", async () => {
+posixTest("an interrupt's signal that comes late does not strand the cell that is being compiled", async () => {
   await kernel.run('const late = setInterval(() => process.kill(process.pid, "SIGINT"), 1)');
   for (let round = 0; round < 5; round++) expect((await kernel.run("kept as number")).text).toBe("5\n");
   await kernel.run("clearInterval(late)");
@@ -79,7 +81,7 @@ test("an interrupt between cells does nothing", async () => {
   expect((await kernel.run("for (let i = 0; i < 3; i++) await sleep(1); kept")).text).toBe("5\n");
 });
 
-test("a timer that an earlier cell left spinning can be interrupted", async () => {
+posixTest("a timer that an earlier cell left spinning can be interrupted", async () => {
   // Straight after another interrupt, whose watch has not ended yet.
   await interrupt("go(); while (true) {}");
   await kernel.run("process.once('SIGUSR2', () => { go(); spin() }); undefined");
@@ -113,7 +115,7 @@ test("model.fit stops, and can be called again", async () => {
   ).toBe("0\n");
 });
 
-test("a native call that never returns is ended by a second interrupt, after a warning", async () => {
+posixTest("a native call that never returns is ended by a second interrupt, after a warning", async () => {
   const code =
     "require('child_process').execSync('mkfifo pipe'); go(); require('child_process').execSync('trap \"\" INT; echo blocked; cat pipe', { stdio: 'inherit' })";
   const seen = kernel.messages.length;

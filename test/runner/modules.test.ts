@@ -17,7 +17,7 @@ const textOf = async (code: string) => (await kernel.run(code)).text.trim();
 
 test("Node's modules import in every form", async () => {
   const code = `import fs, { existsSync as has } from "fs"; import * as path from "node:path"; import os = require("os");
-    [has === fs.existsSync, path.sep, typeof os.cpus, (await import("util")).default === require("util")]`;
+    [has === fs.existsSync, path.posix.sep, typeof os.cpus, (await import("util")).default === require("util")]`;
   expect(await textOf(code)).toBe("[ true, '/', 'function', true ]");
 });
 
@@ -45,7 +45,7 @@ test("a missing package says how to install it, and loads once it is there", asy
 });
 
 test("a name that a module lacks is an error only if it is used as a value", async () => {
-  expect(await textOf('import { ParsedPath, sep } from "path"; let parsed: ParsedPath; sep')).toBe("'/'");
+  expect(await textOf('import { ParsedPath, posix } from "path"; let parsed: ParsedPath; posix.sep')).toBe("'/'");
   await kernel.run('import { extnam } from "path"');
   expect(await textOf("extnam()")).toContain('"path" has no export named extnam. Did you mean extname?');
   expect(await textOf('import { basname } from "path"; basname("a")')).toContain("Did you mean basename?");

@@ -14,6 +14,10 @@ test("a command's output is in order, and its failure is a note", async () => {
   expect(text).toBe("1\n2\n3\nNote: the command ended with status 4.\n");
 });
 
+test("a program prints and reads accents", async () => {
+  expect(await textOf(`!node -p "'é€' + process.argv[1]" ü`)).toBe("é€ü\n");
+});
+
 test.each(["données", "a  b & echo c | d", 'say "hi" > x', "C:\\my folder\\", ""])(
   "the variable %j reaches a program as one word",
   async (value) => {

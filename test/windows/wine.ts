@@ -64,7 +64,7 @@ export function wineEnv(added: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
     WINEDEBUG: process.env.WINEDEBUG ?? "-all",
     WINEDLLOVERRIDES: LEFT_OUT,
     WINEPATH: [places.node, places.python].map(toWindowsPath).join(";"),
-    NODE_OPTIONS: `--require ${JSON.stringify(helper("no-keep-alive.cjs"))} ${process.env.NODE_OPTIONS ?? ""}`,
+    NODE_OPTIONS: `--require ${JSON.stringify(helper("node-gaps.cjs"))} ${process.env.NODE_OPTIONS ?? ""}`,
     NODE_PATH: toWindowsPath(join(places.packages, "node_modules")),
     DEVICELAB_HOME: toWindowsPath(places.home),
     // For the tests, in test/windows/support.ts and vitest.config.mjs.

@@ -1,8 +1,9 @@
 import { basename, join } from "node:path";
-import { expect, test } from "vitest";
+import { expect } from "vitest";
 import { restoreLoaderPath, withLoaderPath } from "../../../kernel/hardware/tensorflow/loader-path";
 import { findTensorFlow, type FoundTensorFlow } from "../../../kernel/hardware/tensorflow/locate";
 import { scratchFolder } from "../../support/folders";
+import { posixTest } from "../../support/posix";
 
 const SITE = "lib/python3.12/site-packages";
 
@@ -31,13 +32,13 @@ function bare(env: NodeJS.ProcessEnv) {
 const find = (env: NodeJS.ProcessEnv) => findTensorFlow(bare(env)) as FoundTensorFlow;
 const names = (paths: string[]) => paths.map((path) => basename(path));
 
-test("finds the wheel of the active environment, framework first", () => {
+posixTest("finds the wheel of the active environment, framework first", () => {
   const found = find({ VIRTUAL_ENV: scratchFolder(wheel(SITE)) });
   expect(names(found.libraries)).toEqual(["libtensorflow_framework.so.2", "libtensorflow_cc.so.2"]);
   expect(found).toMatchObject({ version: "2.21.0", cudaBuild: false, cudaLibraries: [] });
 });
 
-test("finds the wheel of the Python on PATH, and macOS's names", () => {
+posixTest("finds the wheel of the Python on PATH, and macOS's names", () => {
   const prefix = scratchFolder({
     "bin/python3": "",
     [`${SITE}/tensorflow/libtensorflow_cc.2.dylib`]: "",
@@ -48,7 +49,7 @@ test("finds the wheel of the Python on PATH, and macOS's names", () => {
   expect(names(libraries)).toEqual(["libtensorflow_framework.2.dylib", "libtensorflow_cc.2.dylib"]);
 });
 
-test("lists NVIDIA's libraries after those that they link", () => {
+posixTest("lists NVIDIA's libraries after those that they link", () => {
   const prefix = scratchFolder({
     ...wheel(SITE, "2.21.0", true),
     [`${SITE}/nvidia/cublas/lib/libcublas.so.12`]: "",
@@ -61,13 +62,13 @@ test("lists NVIDIA's libraries after those that they link", () => {
   expect(found).toMatchObject({ cudaBuild: true, cudaToolkit: join(prefix, SITE, "nvidia/cuda_nvcc") });
 });
 
-test("prefers the private copy to the active environment", () => {
+posixTest("prefers the private copy to the active environment", () => {
   const home = scratchFolder(wheel("tensorflow"));
   const { libraries } = find({ DEVICELAB_HOME: home, VIRTUAL_ENV: scratchFolder(wheel(SITE)) });
   expect(libraries[1]).toBe(join(home, "tensorflow/tensorflow/libtensorflow_cc.so.2"));
 });
 
-test.each(["", SITE, `${SITE}/tensorflow`, `${SITE}/tensorflow/libtensorflow_cc.so.2`])(
+posixTest.each(["", SITE, `${SITE}/tensorflow`, `${SITE}/tensorflow/libtensorflow_cc.so.2`])(
   "DEVICELAB_LIBTENSORFLOW may name PREFIX/%s, of any version",
   (inside) => {
     const prefix = scratchFolder(wheel(SITE, "2.15.0"));
@@ -77,7 +78,7 @@ test.each(["", SITE, `${SITE}/tensorflow`, `${SITE}/tensorflow/libtensorflow_cc.
   },
 );
 
-test.each([
+posixTest.each([
   ["none", /is none/],
   ["/no/such/folder", /\/no\/such\/folder, which does not exist/],
   [import.meta.dirname, /holds no libtensorflow/],
@@ -86,7 +87,7 @@ test.each([
   expect(found).toEqual({ reason: expect.stringMatching(reason), remedy: expect.any(String) });
 });
 
-test("passes over a release that is too old", () => {
+posixTest("passes over a release that is too old", () => {
   const found = find({
     VIRTUAL_ENV: scratchFolder(wheel(SITE, "2.9.1")),
     CONDA_PREFIX: scratchFolder(CONDA),
@@ -95,7 +96,7 @@ test("passes over a release that is too old", () => {
   expect(names(found.libraries)).toEqual(["libtensorflow_framework.so.2", "libtensorflow.so.2"]);
 });
 
-test.each([undefined, "/opt/mine"])(
+posixTest.each([undefined, "/opt/mine"])(
   "conda's libraries are on the loader's path only at start (%s)",
   (own) => {
     const prefix = scratchFolder(CONDA);

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { shareKernel } from "../../support/shared-kernel";
+import { posixTest } from "../../support/posix";
 
 const kernel = shareKernel();
 const textOf = async (code: string) => (await kernel.run(code)).text;
@@ -41,12 +42,12 @@ test("code under magics keeps its declarations, value, lines and await", async (
   expect(await textOf("const c = 1\n%time a +* b")).toMatch(/line 2\n {4}%time a \+\* b\n {13}\^/);
 });
 
-test("a shell command's output is in order, and its failure is a note", async () => {
+posixTest("a shell command's output is in order, and its failure is a note", async () => {
   const { status, text } = await kernel.run("console.log(1)\n!echo 2 // two\nconsole.log(3)\n!exit 4");
   expect([status, text]).toEqual(["ok", "1\n2\n3\nNote: the command ended with status 4.\n"]);
 });
 
-test("a variable in a command stays text", async () => {
+posixTest("a variable in a command stays text", async () => {
   await kernel.run("const file = 'a  b; $(echo c) \"d\"'");
   expect(await textOf("!printf '%s|' {file} \"<{file}>\" '{file}' {other}")).toBe(
     'a  b; $(echo c) "d"|<a  b; $(echo c) "d">|{file}|{other}|',
@@ -58,7 +59,7 @@ test("! before a name in scope is TypeScript", async () => {
   expect(await textOf("!date")).toBe("true\n");
 });
 
-test("%npm installs beside the notebook, for the same cell to import", async () => {
+posixTest("%npm installs beside the notebook, for the same cell to import", async () => {
   const source = join(kernel.cwd, "..", "tiny");
   mkdirSync(source);
   writeFileSync(
@@ -77,7 +78,7 @@ test("%npm installs beside the notebook, for the same cell to import", async () 
   );
 });
 
-test("a command takes any name that a variable can have", async () => {
+posixTest("a command takes any name that a variable can have", async () => {
   const { text } = await kernel.run(
     'const données = "abc", $dir = "def";\n!echo {données} "{$dir}" {données}',
   );

@@ -1,0 +1,5 @@
+import { test } from "vitest";
+import { onWindows } from "../../kernel/hardware/windows";
+
+/** For a test that needs signals, sh or Linux's layout of files. test/windows has Windows' own. */
+export const posixTest = test.skipIf(onWindows);
