@@ -65,7 +65,9 @@ function pathFolders(): string[] {
 }
 
 function findPrograms(name: string): string[] {
-  return pathFolders().map((folder) => join(folder, onWindows ? `${name}.exe` : name)).filter(isProgram);
+  return pathFolders()
+    .map((folder) => join(folder, onWindows ? `${name}.exe` : name))
+    .filter(isProgram);
 }
 
 export function findProgram(name: string): string | undefined {
@@ -101,7 +103,10 @@ function* pythonCommands(): Generator<string[]> {
   if (!onWindows) return;
   // Neither python.org's installer nor conda's puts Python on PATH unasked.
   yield* launcherCommands();
-  yield* condaPrefixes().map((prefix) => join(prefix, "python.exe")).filter(isProgram).map((path) => [path]);
+  yield* condaPrefixes()
+    .map((prefix) => join(prefix, "python.exe"))
+    .filter(isProgram)
+    .map((path) => [path]);
 }
 
 /** python.org's `py` lists each Python by the option that starts it: -V:3.12, -V:3.14[-64] or, before 3.11, -3.10-64. */

@@ -7,7 +7,10 @@ afterEach(() => vi.unstubAllEnvs());
 
 /** Runs this script in each child, before its bundle. */
 function preload(script: string) {
-  vi.stubEnv("NODE_OPTIONS", `--require ${JSON.stringify(join(scratchFolder({ "first.cjs": script }), "first.cjs"))}`);
+  vi.stubEnv(
+    "NODE_OPTIONS",
+    `--require ${JSON.stringify(join(scratchFolder({ "first.cjs": script }), "first.cjs"))}`,
+  );
 }
 
 describe.each([probe, probeSync])("$name", (ask) => {

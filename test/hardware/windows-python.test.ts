@@ -20,7 +20,13 @@ vi.mock("node:fs", async (importOriginal) => {
 afterEach(() => vi.unstubAllEnvs());
 
 function python(version: string, traits: Partial<BasePython> = {}): BasePython {
-  return { path: `C:\\Zoë\\${version}\\python.exe`, version, platform: "win-amd64", freeThreaded: false, ...traits };
+  return {
+    path: `C:\\Zoë\\${version}\\python.exe`,
+    version,
+    platform: "win-amd64",
+    freeThreaded: false,
+    ...traits,
+  };
 }
 
 describe.skipIf(process.platform === "win32")("discovery", () => {
@@ -33,7 +39,10 @@ describe.skipIf(process.platform === "win32")("discovery", () => {
     const home = scratchFolder(Object.fromEntries(scripts));
     for (const name of Object.keys(programs)) chmodSync(join(home, name), 0o755);
     vi.stubEnv("HOME", home);
-    vi.stubEnv("PATH", path.map((folder) => folder.replace(/[^"]+/, (name) => join(home, name))).join(delimiter));
+    vi.stubEnv(
+      "PATH",
+      path.map((folder) => folder.replace(/[^"]+/, (name) => join(home, name))).join(delimiter),
+    );
   }
 
   function launcher(listing: string, versions: Record<string, string>): string {
@@ -60,15 +69,33 @@ describe.skipIf(process.platform === "win32")("discovery", () => {
   });
 
   test("the Store's, whose aliases stat cannot follow", () => {
-    const aliases = { "WindowsApps/python.exe": answer("3.13"), "WindowsApps/python3.11.exe": answer("3.11") };
+    const aliases = {
+      "WindowsApps/python.exe": answer("3.13"),
+      "WindowsApps/python3.11.exe": answer("3.11"),
+    };
     makeMachine(aliases, ["WindowsApps"]);
     expect(versionsFound()).toEqual(["3.13", "3.11"]);
   });
 
   test.each([
-    ["the launcher", " -V:3.13t *  Python 3.13\r\n -V:Continuum/Anaconda312-64  Anaconda\r\n", "-V:3.13t", "-V:Continuum/Anaconda312-64"],
-    ["the install manager", " -V:3.13[-64] *  Python 3.13.1\r\n -V:3.12-32  Python 3.12\r\n", "-V:3.13", "-V:3.12-32"],
-    ["a launcher before 3.11", "Installed Pythons found by py\r\n -3.13-64 *\r\n -3.12-32\r\n", "-3.13-64", "-3.12-32"],
+    [
+      "the launcher",
+      " -V:3.13t *  Python 3.13\r\n -V:Continuum/Anaconda312-64  Anaconda\r\n",
+      "-V:3.13t",
+      "-V:Continuum/Anaconda312-64",
+    ],
+    [
+      "the install manager",
+      " -V:3.13[-64] *  Python 3.13.1\r\n -V:3.12-32  Python 3.12\r\n",
+      "-V:3.13",
+      "-V:3.12-32",
+    ],
+    [
+      "a launcher before 3.11",
+      "Installed Pythons found by py\r\n -3.13-64 *\r\n -3.12-32\r\n",
+      "-3.13-64",
+      "-3.12-32",
+    ],
   ])("each that %s lists, with only py on PATH", (_, listing, first, second) => {
     makeMachine({ "Windows/py.exe": launcher(listing, { [first]: "3.13", [second]: "3.12" }) }, ["Windows"]);
     expect(versionsFound()).toEqual(["3.13", "3.12"]);
@@ -107,7 +134,10 @@ describe("the wheel", () => {
     ["3.13", "2.21.0"],
     ["3.14", "2.22.0"],
   ])("is that of the first Python that has one: %s", (version, release) => {
-    expect(chooseWheel([...UNFIT, python(version), python("3.11")])).toEqual({ python: python(version), release });
+    expect(chooseWheel([...UNFIT, python(version), python("3.11")])).toEqual({
+      python: python(version),
+      release,
+    });
   });
 
   test("with none, the error lists what is there and what to install", () => {

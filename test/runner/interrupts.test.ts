@@ -70,11 +70,14 @@ test("an open prompt is dropped, and the next one works", async () => {
   expect((await kernel.run("await prompt()", { onInput: () => "again" })).value).toBe("'again'");
 });
 
-posixTest("an interrupt's signal that comes late does not strand the cell that is being compiled", async () => {
-  await kernel.run('const late = setInterval(() => process.kill(process.pid, "SIGINT"), 1)');
-  for (let round = 0; round < 5; round++) expect((await kernel.run("kept as number")).text).toBe("5\n");
-  await kernel.run("clearInterval(late)");
-});
+posixTest(
+  "an interrupt's signal that comes late does not strand the cell that is being compiled",
+  async () => {
+    await kernel.run('const late = setInterval(() => process.kill(process.pid, "SIGINT"), 1)');
+    for (let round = 0; round < 5; round++) expect((await kernel.run("kept as number")).text).toBe("5\n");
+    await kernel.run("clearInterval(late)");
+  },
+);
 
 test("an interrupt between cells does nothing", async () => {
   await kernel.interrupt();

@@ -45,7 +45,9 @@ test("a missing package says how to install it, and loads once it is there", asy
 });
 
 test("a name that a module lacks is an error only if it is used as a value", async () => {
-  expect(await textOf('import { ParsedPath, posix } from "path"; let parsed: ParsedPath; posix.sep')).toBe("'/'");
+  expect(await textOf('import { ParsedPath, posix } from "path"; let parsed: ParsedPath; posix.sep')).toBe(
+    "'/'",
+  );
   await kernel.run('import { extnam } from "path"');
   expect(await textOf("extnam()")).toContain('"path" has no export named extnam. Did you mean extname?');
   expect(await textOf('import { basname } from "path"; basname("a")')).toContain("Did you mean basename?");

@@ -15,9 +15,13 @@ test.each(Object.entries(scripts))("the script %s means the same to cmd as to sh
 
 test("a checkout keeps its bytes under Git for Windows' settings", () => {
   const files = { "run.sh": "a\nb\n", "model.onnx": "\0a\nb\r\n" };
-  const cwd = scratchFolder({ ...files, ".gitattributes": readFileSync(join(packageRoot, ".gitattributes")) });
+  const cwd = scratchFolder({
+    ...files,
+    ".gitattributes": readFileSync(join(packageRoot, ".gitattributes")),
+  });
   for (const args of [["init"], ["add", "."], ["checkout-index", "--all", "--prefix=copy/"]]) {
     execFileSync("git", ["-c", "core.autocrlf=true", ...args], { cwd, stdio: "pipe" });
   }
-  for (const [name, text] of Object.entries(files)) expect(readFileSync(join(cwd, "copy", name), "utf8")).toBe(text);
+  for (const [name, text] of Object.entries(files))
+    expect(readFileSync(join(cwd, "copy", name), "utf8")).toBe(text);
 });

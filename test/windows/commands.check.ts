@@ -41,7 +41,9 @@ test("%npm installs beside the notebook, for the same cell to import", async () 
 });
 
 test("a cell and an imported file may have CRLF, and an error names their lines", async () => {
-  writeFiles(kernel.cwd, { "aidé moi.ts": 'export function fail(): never {\r\n  throw new Error("no");\r\n}\r\n' });
+  writeFiles(kernel.cwd, {
+    "aidé moi.ts": 'export function fail(): never {\r\n  throw new Error("no");\r\n}\r\n',
+  });
   const cell = ["%%time", "!echo one", 'import { fail } from "./aidé moi";', "fail();", ""].join("\r\n");
   expect(await textOf(cell)).toMatch(/^one\n[^]*aidé moi\.ts\D+2[^]*line 4\n/);
 });
@@ -57,7 +59,11 @@ test("install writes a kernelspec under APPDATA, and uninstall removes it", asyn
   const spec = join(env.APPDATA, "jupyter/kernels/devicelab/kernel.json");
   expect(await cli(["install"], { env })).toMatchObject({ status: 0 });
   const { argv, env: settings } = JSON.parse(readFileSync(spec, "utf8"));
-  expect([argv[0], argv[1], settings.DEVICELAB_INSTALLED_TENSORFLOW].map(existsSync)).toEqual([true, true, true]);
+  expect([argv[0], argv[1], settings.DEVICELAB_INSTALLED_TENSORFLOW].map(existsSync)).toEqual([
+    true,
+    true,
+    true,
+  ]);
   await cli(["uninstall"], { env });
   expect(existsSync(spec)).toBe(false);
 });

@@ -34,7 +34,9 @@ describe.runIf(underWine)("with an NVIDIA card", () => {
   });
 
   test("doctor finds no fault, and says what CUDA needs", async () => {
-    const { status, stdout } = await cli(["doctor"], { env: { PATH: `${process.env.STAND_IN_DRIVER};${process.env.PATH}` } });
+    const { status, stdout } = await cli(["doctor"], {
+      env: { PATH: `${process.env.STAND_IN_DRIVER};${process.env.PATH}` },
+    });
     expect(stdout).toMatch(/ok +TensorFlow [^]*none +TensorFlow on CUDA[^]*?WSL\s+2[^]*ok +ONNX Runtime/);
     expect(status, stdout).toBe(0);
   });

@@ -13,9 +13,16 @@ test("with no Python that has a wheel, set-up says so, and plain JavaScript work
   // Like the Store's placeholder, it starts and fails.
   copyFileSync(process.execPath, join(store, "python.exe"));
   const home = scratchFolder();
-  const env = { PATH: `${store};${BARE_PATH}`, USERPROFILE: home, DEVICELAB_HOME: home, DEVICELAB_OFFLINE: "0" };
+  const env = {
+    PATH: `${store};${BARE_PATH}`,
+    USERPROFILE: home,
+    DEVICELAB_HOME: home,
+    DEVICELAB_OFFLINE: "0",
+  };
   const { status, stdout, stderr } = await cli(["run", writeNotebook(PRODUCT)], { env });
-  expect(stderr).toMatch(/TensorFlow is not installed: .*needs a Python from 3\.10 .*python\.org[^]*plain JavaScript/);
+  expect(stderr).toMatch(
+    /TensorFlow is not installed: .*needs a Python from 3\.10 .*python\.org[^]*plain JavaScript/,
+  );
   expect(stdout).toMatch(/computed in plain JavaScript[^]*product 17,39/);
   expect(status).toBe(0);
 });

@@ -30,7 +30,9 @@ const STEP_TIMEOUT_MS = 600_000;
 const LINGER_SECONDS = 10;
 
 const scratch = join(machine, "downloads");
-const [SETTINGS, DRIVER_SOURCE] = ["wine.reg", "nvcuda.s"].map((name) => join(packageRoot, "test/windows", name));
+const [SETTINGS, DRIVER_SOURCE] = ["wine.reg", "nvcuda.s"].map((name) =>
+  join(packageRoot, "test/windows", name),
+);
 const mingw = (tool: string): string => join(places.debian, `usr/bin/x86_64-w64-mingw32-${tool}`);
 const remove = (path: string): void => rmSync(path, { recursive: true, force: true });
 

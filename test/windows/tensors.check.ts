@@ -12,7 +12,9 @@ const NO_DISPLAY = /Failed to create DXGI factory\.\r?\n/;
 
 async function printed(code: string): Promise<string> {
   const result = await kernel.run(code);
-  const [status, text, stderr] = [result.status, result.text, result.stderr].map((all) => all.replace(NO_DISPLAY, ""));
+  const [status, text, stderr] = [result.status, result.text, result.stderr].map((all) =>
+    all.replace(NO_DISPLAY, ""),
+  );
   expect({ status, stderr }, text).toEqual({ status: "ok", stderr: "" });
   expect(text).not.toContain("plain JavaScript");
   return text.trim();
@@ -20,7 +22,9 @@ async function printed(code: string): Promise<string> {
 
 async function profiled(code: string) {
   const { outputs, text } = await kernel.run(`%%profile\n${code}`);
-  const profile = outputs.map(({ data }) => data?.["application/vnd.devicelab.profile.v1+json"]).find(Boolean);
+  const profile = outputs
+    .map(({ data }) => data?.["application/vnd.devicelab.profile.v1+json"])
+    .find(Boolean);
   expect(profile, text).toBeDefined();
   return profile;
 }
@@ -46,7 +50,10 @@ test("a modelled card gives real values, and counts its work", async () => {
   await printed("%device sim:t4");
   expect(await printed(PRODUCT)).toBe("product 17,39");
   const { ops } = await profiled("await tf.ones([64, 64]).matMul(tf.ones([64, 64])).data();");
-  expect(ops.find(({ name }) => name.includes("MatMul"))).toMatchObject({ device: "sim:t4:0", flops: 2 * 64 ** 3 });
+  expect(ops.find(({ name }) => name.includes("MatMul"))).toMatchObject({
+    device: "sim:t4:0",
+    flops: 2 * 64 ** 3,
+  });
 });
 
 test.each(["cpu", "sim", "sim:t4"])("on %s a compiled step is traced once, and trains", async (device) => {
@@ -88,7 +95,10 @@ test("ONNX Runtime runs a model, and a profile has its nodes", async () => {
     console.log(String(y.dims), y.data[0].toFixed(3));`);
   expect(text).toBe("100,10 0.100");
   const { ops } = await profiled('await withDevice("sim", () => dense.run({ x }));');
-  expect(ops.find(({ name }) => name === "MatMul")).toMatchObject({ device: "sim:0", flops: 2 * 100 * 64 * 10 });
+  expect(ops.find(({ name }) => name === "MatMul")).toMatchObject({
+    device: "sim:0",
+    flops: 2 * 100 * 64 * 10,
+  });
 });
 
 test("an interrupt stops a loop of ops, and the device works afterwards", async () => {

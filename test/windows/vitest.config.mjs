@@ -2,7 +2,8 @@
 import { fileURLToPath } from "node:url";
 import configOf from "../../vitest.config.mjs";
 
-if (process.platform !== "win32") throw new Error("These tests need Windows. Under Wine: npm run test:windows");
+if (process.platform !== "win32")
+  throw new Error("These tests need Windows. Under Wine: npm run test:windows");
 
 const base = configOf({ mode: "test", command: "serve" });
 const root = fileURLToPath(new URL("../..", import.meta.url));

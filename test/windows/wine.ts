@@ -81,9 +81,16 @@ export interface WindowsOptions {
 }
 
 /** `command` is a program on Windows' PATH, and its arguments. */
-export function startOnWindows(command: string[], { cwd = process.cwd(), env, stdio }: WindowsOptions): ChildProcess {
-  return spawn(places.wine, [join(places.node, "node.exe"), helper("relay.cjs"), toWindowsPath(cwd), ...command], {
-    env: wineEnv(env),
-    stdio,
-  });
+export function startOnWindows(
+  command: string[],
+  { cwd = process.cwd(), env, stdio }: WindowsOptions,
+): ChildProcess {
+  return spawn(
+    places.wine,
+    [join(places.node, "node.exe"), helper("relay.cjs"), toWindowsPath(cwd), ...command],
+    {
+      env: wineEnv(env),
+      stdio,
+    },
+  );
 }

@@ -43,7 +43,8 @@ export function loadTslab(onCheck: (file: ts.SourceFile) => void): Tslab {
       roots,
       system,
     }),
-    createWatchProgram: (host: WatchHost) => watch(host, (project = new Project(withOtherDrives(host.system)))),
+    createWatchProgram: (host: WatchHost) =>
+      watch(host, (project = new Project(withOtherDrives(host.system)))),
     getDefaultTypeRoots: () => [],
     getNullTransformationContext: () => undefined,
     getPreEmitDiagnostics: (_: unknown, file: ts.SourceFile) => check(file),
