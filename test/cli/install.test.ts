@@ -1,10 +1,12 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
+import { dirname, isAbsolute, join } from "node:path";
 import { expect, test } from "vitest";
+import { pythonIn } from "../../kernel/hardware/python";
 import { cli } from "../support/cli";
 import { scratchFolder } from "../support/folders";
 import { testPython } from "../support/python";
+import { posixTest } from "../support/posix";
 
 const SPEC = "share/jupyter/kernels/devicelab/kernel.json";
 const readSpec = (prefix: string) => JSON.parse(readFileSync(join(prefix, SPEC), "utf8"));
@@ -23,15 +25,17 @@ test("installs under a relative prefix, with absolute paths", async () => {
 });
 
 test("Jupyter finds a user's install", async () => {
+  const home = scratchFolder();
   const env = {
-    HOME: scratchFolder(),
+    HOME: home,
+    APPDATA: home,
     XDG_DATA_HOME: undefined,
     JUPYTER_DATA_DIR: undefined,
     JUPYTER_PATH: undefined,
   };
   await cli(["install"], { env });
   const script = "from jupyter_client.kernelspec import find_kernel_specs as f; print(f()['devicelab'])";
-  const found = execFileSync(testPython(), ["-c", script], {
+  const found = execFileSync(testPython(), ["-X", "utf8", "-c", script], {
     env: { ...process.env, ...env, JUPYTER_PREFER_ENV_PATH: "0" },
   });
   expect(String(found)).toContain(env.HOME);
@@ -40,11 +44,11 @@ test("Jupyter finds a user's install", async () => {
 test("--sys-prefix is that of the Python on PATH", async () => {
   const prefix = scratchFolder();
   execFileSync(testPython(), ["-m", "venv", "--without-pip", prefix]);
-  await cli(["install", "--sys-prefix"], { env: { PATH: join(prefix, "bin") } });
+  await cli(["install", "--sys-prefix"], { env: { PATH: dirname(pythonIn(prefix)) } });
   expect(readSpec(prefix).language).toBe("typescript");
 });
 
-test("remembers the TensorFlow in sight, and keeps an administrator's variables", async () => {
+posixTest("remembers the TensorFlow in sight, and keeps an administrator's variables", async () => {
   const prefix = scratchFolder({ [SPEC]: '{"env":{"DEVICELAB_DEVICE":"sim"}}', "tf/libtensorflow.so.2": "" });
   await cli(["install", "--prefix", prefix], { env: { DEVICELAB_LIBTENSORFLOW: join(prefix, "tf") } });
   expect(readSpec(prefix).env).toEqual({

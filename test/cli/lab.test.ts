@@ -17,7 +17,7 @@ test("opens the first lab, in the folder or under notebooks/", () => {
     "1",
   ]);
   expect(argumentsFor(join(folder, "notebooks/02-b.ipynb"))).toEqual([
-    `--ServerApp.root_dir=${folder}/notebooks`,
+    `--ServerApp.root_dir=${join(folder, "notebooks")}`,
     "--LabApp.default_url=/lab/tree/02-b.ipynb",
   ]);
 });

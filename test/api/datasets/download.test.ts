@@ -109,7 +109,7 @@ test("a server that stays silent is given up on", async () => {
 test("a damaged file in the cache is named, with the remedy", async () => {
   const { get, folder } = await serve(sendFile);
   writeFiles(folder, { [`${FILES[0]}.gz`]: "" });
-  await expect(get()).rejects.toThrow(`${folder}/${FILES[0]}.gz is empty. Delete it`);
+  await expect(get()).rejects.toThrow(`${join(folder, FILES[0])}.gz is empty. Delete it`);
 });
 
 test("a cache that cannot be written costs only a note", async () => {

@@ -26,6 +26,9 @@ async function useHub(files) {
 
 const load = async (name = "hf:owner/model") => valuesOf(await loadTensors(name));
 
+/** Without links, a blob is moved to its place in the snapshot. */
+const HAS_LINKS = process.platform !== "win32";
+
 test("a model is downloaded once, with a progress bar, into the layout that Python's client uses", async () => {
   const hub = await useHub(LARGE);
   for (let time = 0; time < 2; time++) expect((await loadTensors("hf:owner/model")).w.shape).toEqual([1e6]);
@@ -35,7 +38,7 @@ test("a model is downloaded once, with a progress bar, into the layout that Pyth
   expect(await hubFile("hf:owner/model/model.safetensors")).toBe(
     join(hub.cache, "snapshots", hub.commit, "model.safetensors"),
   );
-  expect(hub.blobs()).toEqual([expect.stringMatching(/^[0-9a-f]{64}$/)]);
+  if (HAS_LINKS) expect(hub.blobs()).toEqual([expect.stringMatching(/^[0-9a-f]{64}$/)]);
 });
 
 test("a name may have a file, a revision, or a model's old name", async () => {
@@ -55,7 +58,7 @@ test("a new commit is noticed", async () => {
 test("two downloads at once give one whole file", async () => {
   const hub = await useHub(SHARDED);
   expect(await Promise.all([load(), load()])).toEqual(Array(2).fill({ a: [1, 2], b: [3] }));
-  expect(hub.blobs()).toHaveLength(3);
+  if (HAS_LINKS) expect(hub.blobs()).toHaveLength(3);
 });
 
 test.each(["DEVICELAB_OFFLINE", "HF_HUB_OFFLINE"])("%s allows the cache and no request", async (variable) => {

@@ -90,7 +90,7 @@ test("a branch's time is not counted again in the node that holds it", () => {
 
 test("a trace has no file on disk: not while it runs, not afterwards, and not when it fails to load", () => {
   const folder = mkdtempSync(join(tmpdir(), "trace-"));
-  vi.stubEnv("TMPDIR", folder);
+  for (const name of ["TMPDIR", "TEMP"]) vi.stubEnv(name, folder);
   onTestFinished(() => {
     vi.unstubAllEnvs();
     rmSync(folder, { recursive: true });
