@@ -150,11 +150,14 @@ function isClose(actual: Numbers, wanted: Numbers): boolean {
   );
 }
 
+/** Only as deep as `inspect` shows, since an array may hold itself. */
+function round(value: unknown, depth = 3): unknown {
+  if (Array.isArray(value) && depth > 0) return value.map((item) => round(item, depth - 1));
+  return typeof value === "number" && !Number.isInteger(value) ? Number(value.toPrecision(6)) : value;
+}
+
 function describe(value: unknown): string {
-  const round = (item: unknown): unknown =>
-    typeof item === "number" && !Number.isInteger(item) ? Number(item.toPrecision(6)) : item;
-  const list = toPlain(value);
-  const plain = Array.isArray(list) ? list.map(round) : round(list);
+  const plain = round(toPlain(value));
   return inspect(plain, { maxArrayLength: 4, maxStringLength: 200, breakLength: Infinity, compact: true });
 }
 
@@ -170,6 +173,8 @@ function showResults(title: string, results: GoalResult[]): void {
     "text/html":
       `<div style="border-left: 4px solid ${solved ? "#009e73" : "#e69f00"}; padding: 4px 12px">` +
       `<strong>${escapeHtml(headline)}</strong>` +
-      `<pre style="margin: 4px 0 0; white-space: pre-wrap">${escapeHtml(lines.join("\n"))}</pre></div>`,
+      // JupyterLab would break a hint in the middle of a word.
+      `<pre style="margin: 4px 0 0; white-space: pre-wrap; word-break: normal">` +
+      `${escapeHtml(lines.join("\n"))}</pre></div>`,
   });
 }

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import type { Answers } from "../course";
+import type { Answers, Timings } from "../course";
 import { numbers, type Shown } from "../shown";
 
 export const onWebGpu = (code: string) => code;
@@ -7,26 +7,24 @@ export const onWebGpu = (code: string) => code;
 export function claims({ text, profile, device }: Shown) {
   const second = device === "cuda:0" ? "cuda:1" : "sim:t4:1";
   expect(text("scope")).toBe(`${second} ${device} ${device}\n`);
-  expect(text("load")).toMatch(/move: [1-9]\d* MB.* 4 MB between.*\n.*place: 0 MB.* 0 MB between/);
+  expect(text("load")).toMatch(/Move: 4 MB.* 4 MB between.*\n.*Place: 0 MB.* 0 MB between/);
 
   expect(profile("fits").comparison!.runs.map((run) => run.error !== undefined)).toEqual([true, false]);
   const split = profile("split-model");
   expect(split.transfers.d2d.bytes / 20e6).toBeCloseTo(1, 3);
   const cards = split.devices.filter(({ name }) => name.startsWith("meta:"));
   expect(cards.map(({ name }) => name).sort()).toEqual(["meta:t4:0", "meta:t4:1"]);
-  for (const { utilisation } of cards) expect(utilisation).toBeLessThan(0.6);
-
-  const [large, largeOnTwo, small, smallOnTwo] = numbers(text("data-parallel"), /([\d.]+) s \(modelled\)/g);
-  expect(largeOnTwo / large).toBeGreaterThan(0.5);
-  expect(largeOnTwo / large).toBeLessThan(0.75);
-  expect(smallOnTwo).toBeGreaterThan(small);
+  expect(cards.reduce((sum, { memory }) => sum + memory.peakBytes, 0)).toBeGreaterThan(19e9);
+  expect(split.lines.flatMap(({ d2dBytes }) => (d2dBytes ? Math.round(d2dBytes / 1e6) : []))).toEqual([
+    10, 10,
+  ]);
+  for (const { utilisation } of cards) expect(Math.abs(utilisation! - 0.5)).toBeLessThan(0.15);
 
   const [wideT4, wideH100, narrowT4, narrowH100] = profile("two-prices").comparison!.runs;
   const busy = (run: typeof wideT4) => run.wallMs! * run.utilisation!;
   expect(busy(wideT4) / busy(wideH100)).toBeGreaterThan(10);
   expect(wideH100.cost).toBeLessThan(wideT4.cost!);
   expect(Math.max(narrowT4.utilisation!, narrowH100.utilisation!)).toBeLessThan(0.25);
-  expect(narrowH100.cost).toBeGreaterThan(narrowT4.cost!);
   expect(text("two-prices")).toContain("energy (estimated)");
 
   expect(text("small-run")).toContain("0.54 days");
@@ -39,6 +37,29 @@ export function claims({ text, profile, device }: Shown) {
   expect([Math.round(t4[0] / h100[0]), t4[1], h100[1]]).toEqual([15, 70, 700]);
   expect([h100[2] < t4[2], h100[3] < t4[3]]).toEqual([true, true]);
 }
+
+export const timings: Timings = [
+  [
+    ["data-parallel"],
+    ({ text }) => {
+      const [large, largeOnTwo, small, smallOnTwo] = numbers(
+        text("data-parallel"),
+        /([\d.]+) s \(modelled\)/g,
+      );
+      expect(largeOnTwo / large).toBeGreaterThan(0.5);
+      expect(largeOnTwo / large).toBeLessThan(0.75);
+      expect(smallOnTwo).toBeGreaterThan(small);
+    },
+  ],
+  [
+    ["two-prices"],
+    ({ profile }) => {
+      const [, , narrowT4, narrowH100] = profile("two-prices").comparison!.runs;
+      expect(narrowT4.wallMs! / narrowH100.wallMs!).toBeLessThan(2);
+      expect(narrowH100.cost).toBeGreaterThan(narrowT4.cost!);
+    },
+  ],
+];
 
 const DAYS = "6 * parameters * tokens / (cards * tflops * 1e12 * mfu) / 86400";
 const decision = (days: string, cards: string, cost: string) =>
