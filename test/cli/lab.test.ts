@@ -17,7 +17,7 @@ test("opens the first lab, in the folder or under notebooks/", () => {
     "1",
   ]);
   expect(argumentsFor(join(folder, "notebooks/02-b.ipynb"))).toEqual([
-    `--ServerApp.root_dir=${folder}/notebooks`,
+    `--ServerApp.root_dir=${join(folder, "notebooks")}`,
     "--LabApp.default_url=/lab/tree/02-b.ipynb",
   ]);
 });
@@ -61,7 +61,9 @@ test("serves the kernel, the extension and the first lab, and stops with its par
   expect(page.url).toContain("/lab/tree/01-first.ipynb");
   expect(await page.text()).toMatch(/"federated_extensions": \[.*"name": "devicelab"/);
 
-  child.kill("SIGTERM");
+  // Windows has no signal that a process can handle.
+  if (process.platform === "win32") await fetch(`${url}api/shutdown?token=${token}`, { method: "POST" });
+  else child.kill("SIGTERM");
   expect((await finished).status).toBe(0);
   expect(serverFiles()).toEqual([]);
 });

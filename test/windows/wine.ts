@@ -23,7 +23,11 @@ export const places = {
   python: join(driveC, "users", USER, `Python ${PYTHON_VERSION}`),
   /** The Windows builds of this checkout's native npm packages. */
   packages: join(machine, "packages"),
-  home: join(machine, `home-${PYTHON_VERSION}`),
+  /** Holds the imitation of NVIDIA's driver. It is not on PATH. */
+  driver: join(driveC, "NVIDIA stand-in"),
+  /** A link to this checkout. */
+  checkout: join(driveC, "users", USER, "my devicelab"),
+  home: join(driveC, "users", USER, `devicelab ${PYTHON_VERSION}`),
 };
 
 /** Wine's Z: is the root of Linux's files. */
@@ -32,11 +36,16 @@ export function toWindowsPath(path: string): string {
   return rooted.replaceAll("/", "\\");
 }
 
+const helper = (name: string): string => toWindowsPath(join(packageRoot, "test/windows", name));
+
 /** Variables that would lead Windows' programs to Linux's. */
 const LINUX_ONLY =
   /^(npm_(?!config_(registry|(https_)?proxy)$)|NODE$|INIT_CWD|VIRTUAL_ENV|CONDA_|PYTHON|TMPDIR|XDG_|DISPLAY|WAYLAND_|LD_|WINE|DEVICELAB_HOME)/;
 /** Variables that may name a file. */
 const NAMES_A_FILE = /CERT|CA_BUNDLE|^PIP_|^DEVICELAB_|^HF_/;
+
+/** No .NET, browser or shortcuts. No desktop: it would inherit a program's pipes, and hold them open for ever. */
+const LEFT_OUT = "mscoree,mshtml,winemenubuilder.exe,explorer.exe=";
 
 export function wineEnv(added: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env)
@@ -45,9 +54,6 @@ export function wineEnv(added: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
       name,
       NAMES_A_FILE.test(name) && value?.[0] === "/" ? toWindowsPath(value) : value,
     ]);
-  // No .NET, browser or desktop shortcuts. Wine's imitation of the Visual C++ runtime gives way to Microsoft's.
-  const overrides =
-    "mscoree,mshtml,winemenubuilder.exe=;msvcp140,msvcp140_1,msvcp140_atomic_wait,vcruntime140,vcruntime140_1=n";
   return {
     ...Object.fromEntries(inherited),
     HOME: machine,
@@ -56,11 +62,15 @@ export function wineEnv(added: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
     LD_LIBRARY_PATH: join(debian, "usr/lib/x86_64-linux-gnu"),
     WINEPREFIX: prefix,
     WINEDEBUG: process.env.WINEDEBUG ?? "-all",
+    WINEDLLOVERRIDES: LEFT_OUT,
     WINEPATH: [places.node, places.python].map(toWindowsPath).join(";"),
+    NODE_OPTIONS: `--require ${JSON.stringify(helper("node-gaps.cjs"))} ${process.env.NODE_OPTIONS ?? ""}`,
     NODE_PATH: toWindowsPath(join(places.packages, "node_modules")),
     DEVICELAB_HOME: toWindowsPath(places.home),
+    // For the tests, in test/windows/support.ts and vitest.config.mjs.
+    STAND_IN_DRIVER: toWindowsPath(places.driver),
+    GATE_HOME: toWindowsPath(places.home),
     ...added,
-    WINEDLLOVERRIDES: [overrides, added.WINEDLLOVERRIDES ?? []].flat().join(";"),
   };
 }
 
@@ -71,11 +81,16 @@ export interface WindowsOptions {
 }
 
 /** `command` is a program on Windows' PATH, and its arguments. */
-export function startOnWindows(command: string[], { cwd, env, stdio }: WindowsOptions = {}): ChildProcess {
-  const relay = toWindowsPath(join(packageRoot, "test/windows/relay.cjs"));
-  return spawn(places.wine, [join(places.node, "node.exe"), relay, ...command], {
-    cwd,
-    env: wineEnv(env),
-    stdio,
-  });
+export function startOnWindows(
+  command: string[],
+  { cwd = process.cwd(), env, stdio }: WindowsOptions,
+): ChildProcess {
+  return spawn(
+    places.wine,
+    [join(places.node, "node.exe"), helper("relay.cjs"), toWindowsPath(cwd), ...command],
+    {
+      env: wineEnv(env),
+      stdio,
+    },
+  );
 }
