@@ -25,6 +25,7 @@ export let forced: ForcedDevice | undefined;
 
 const scopes = new AsyncLocalStorage<DeviceScope>();
 const openScopes = new Set<DeviceScope>();
+let lastScope: DeviceScope | undefined;
 
 /** Outside any scope. Undefined until DEVICELAB_DEVICE has been read. */
 export function selectedDevice(): Device | undefined {
@@ -33,6 +34,12 @@ export function selectedDevice(): Device | undefined {
 
 export function activeDevice(): Device {
   return forced?.device ?? syncDevice ?? findScope()?.device ?? (selected ??= initialDevice());
+}
+
+/** Returns the function that gives the device of the latest scope, if one was opened since. */
+export function watchScopes(): () => Device | undefined {
+  const before = lastScope;
+  return () => (lastScope === before ? undefined : lastScope!.device);
 }
 
 /** Inside a scope, this lasts until the scope ends. */
@@ -46,6 +53,7 @@ export function select(device: Device): void {
 export function inScope<T>(device: Device, work: () => T): T {
   const scope = { device, outer: findScope() };
   openScopes.add(scope);
+  lastScope = scope;
   const close = registerCleanup(() => {
     openScopes.delete(scope);
     // While AsyncLocalStorage is on, every promise in the process is slower.

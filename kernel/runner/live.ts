@@ -10,6 +10,7 @@ import {
   setModes,
   useDevice,
 } from "../devices";
+import { watchScopes } from "../devices/selection";
 import { now, watchModelled } from "../session/clock";
 import { messageOf } from "../session/errors";
 import { type GaugeReading, readGauges } from "../session/gauges";
@@ -35,10 +36,9 @@ interface RunningCell {
   cell: number;
   start: number;
   findModelled: () => string[];
+  findScoped: () => { name: string } | undefined;
   before: GaugeReading;
   changes: number;
-  /** The devices that were current at some time, in order. */
-  selected: Set<string | undefined>;
   /** A choice that arrived while the cell awaited. It is applied when the cell ends. */
   waiting?: Choice;
 }
@@ -65,14 +65,13 @@ export function connectLive(send: (report: RunnerReport) => void): (request: unk
   };
 
   onDeviceChange(() => {
-    running?.selected.add(findCurrentName());
     if (!running || ++running.changes <= UNTHROTTLED_CHANGES || performance.now() - lastSent > THROTTLE_MS)
       sendState();
   });
   onCell({
     start(cell) {
-      const [before, selected] = [readGauges(), new Set([findCurrentName()])];
-      running = { cell, before, selected, changes: 0, start: now(), findModelled: watchModelled() };
+      const watchers = { findModelled: watchModelled(), findScoped: watchScopes() };
+      running = { cell, before: readGauges(), changes: 0, start: now(), ...watchers };
     },
     end() {
       if (!running) return;
@@ -96,23 +95,12 @@ export function connectLive(send: (report: RunnerReport) => void): (request: unk
 }
 
 /** Undefined if the device is unavailable. The picker's list and a cell's error both give the reason. */
-function findCurrentName(): string | undefined {
+function findCurrent(): DeviceSummary | undefined {
   try {
-    return currentDevice();
+    return describeDevice(currentDevice());
   } catch {
     return undefined;
   }
-}
-
-function findCurrent(): DeviceSummary | undefined {
-  const name = findCurrentName();
-  return name === undefined ? undefined : describeDevice(name);
-}
-
-/** For a cell that made no tensor: the devices that it chose for a while, or else the one that it ended on. */
-function findChosen({ selected }: RunningCell): string[] {
-  const [[first, ...later], last] = [selected, findCurrentName()];
-  return (last === first && later.length > 0 ? later : [last]).filter((name) => name !== undefined);
 }
 
 function readState(): KernelState {
@@ -120,14 +108,21 @@ function readState(): KernelState {
   return { type: "state", device: findCurrent(), sync: modes.sync, liveBytes: Object.fromEntries(liveBytes) };
 }
 
-function measureCost(running: RunningCell): Omit<CellCost, "cell" | "id"> {
-  const { start, before, findModelled } = running;
+function measureCost({
+  start,
+  before,
+  findModelled,
+  findScoped,
+}: RunningCell): Omit<CellCost, "cell" | "id"> {
   const ms = now() - start;
   const after = readGauges();
   const used = Object.keys(after.devices).filter(
     (name) => after.devices[name].allocations !== before.devices[name]?.allocations,
   );
-  const devices = (used.length > 0 ? used : findChosen(running)).map((name) => describeDevice(name));
+  // A cell may make no tensor, as when it only runs an ONNX model under %%device.
+  const scoped = findScoped();
+  if (used.length === 0 && scoped) used.push(scoped.name);
+  const devices = used.length > 0 ? used.map((name) => describeDevice(name)) : [findCurrent()];
   const live = ({ devices }: GaugeReading): number =>
     Object.values(devices).reduce((sum, { liveBytes }) => sum + liveBytes, 0);
   const copied = (direction: keyof GaugeReading["copiedBytes"]): number =>
@@ -135,12 +130,9 @@ function measureCost(running: RunningCell): Omit<CellCost, "cell" | "id"> {
   return {
     ms,
     modelledCards: findModelled().flatMap((name) => modelledCardOf(name) ?? []),
-    devices: devices.map(({ name, simulated, software, javascript }) => ({
-      name,
-      simulated,
-      software,
-      javascript,
-    })),
+    devices: devices
+      .filter((device) => device !== undefined)
+      .map(({ name, simulated, software, javascript }) => ({ name, simulated, software, javascript })),
     copiedBytes: { h2d: copied("h2d"), d2h: copied("d2h"), d2d: copied("d2d") },
     memoryChangeBytes: live(after) - live(before),
   };

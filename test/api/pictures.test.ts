@@ -10,7 +10,7 @@ isolate("sim");
 const bundle = (value: unknown) => bundleOf(value) as MimeBundle;
 /** By TensorFlow's decoder. */
 const decode = (data: MimeBundle) =>
-  (tfjsModule as any).node.decodePng(Buffer.from(data["image/png"] as string, "base64"), 4) as tf.Tensor3D;
+  tfjsModule.node.decodePng(Buffer.from(data["image/png"] as string, "base64"), 4) as tf.Tensor3D;
 
 function drawn(tensor): MimeBundle {
   let shown;

@@ -122,6 +122,7 @@ describe.each(["cpu", "sim:0"])("on %s", (device) => {
         else if (leaks) leak(leaks);
         else held.splice(drop % held.length, 1);
       }
+      // eslint-disable-next-line no-useless-assignment -- it lets go of the last tensor
       source = undefined;
       reclaim();
       // New tensors take the place of anything that was wrongly freed.
@@ -196,7 +197,7 @@ describe("on sim", () => {
       // Not a spy, whose record of the error would hold the op's tensors.
       const { engine } = activeDevice();
       engine[method] = () => {
-        delete engine[method];
+        Reflect.deleteProperty(engine, method);
         throw new AllocationError("full");
       };
       expect(x.add(tf.tensor1d(new Float32Array(SIZE))).dataSync()[0]).toBe(1);

@@ -1,9 +1,9 @@
 // Writes tensors as safetensors. It never awaits, so no training step can run between two tensors.
 import * as tf from "@tensorflow/tfjs";
+import { knownDevices } from "../../devices/device";
 import { UsageError } from "../../session/errors";
 import { writeAtomically } from "../../session/files";
 import { checkInterrupt } from "../../session/interrupt";
-import { findStorage } from "../../tfjs/storage-of";
 import { layOut, METADATA, type Saved } from "./safetensors";
 import { CHUNK_BYTES, quote, TensorFileError } from "./source";
 
@@ -37,7 +37,7 @@ function checkTensor(name: string, tensor: tf.Tensor): Named {
   const { dtype, shape } = tensor;
   if (dtype === "string") throw refuse("the format has no strings. Save them as JSON");
   if (dtype === "complex64") throw refuse("it is complex. Save tf.real(x) and tf.imag(x)");
-  const device = findStorage(tensor.dataId)?.device;
+  const device = knownDevices.get(tensor.device);
   if (device?.open().lacksValues)
     throw refuse(`on ${device.name} it has no values. Use sim:${device.card!.id}, which computes them`);
   return { name, shape, dtype, tensor };
