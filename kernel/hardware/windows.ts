@@ -48,18 +48,20 @@ export function enterJob(): number {
   return job;
 }
 
-/** Ends every process of the job but this one. */
-export function endOthersInJob(job: number): void {
+/** Every process of the job but this one. */
+export function listOthersInJob(job: number): number[] {
   const list = new Uint32Array(2 + 2 * JOB_MEMBERS.max);
   const query = "int QueryInformationJobObject(intptr_t, int, void *, uint32_t, void *)";
   call(query, job, JOB_MEMBERS.kind, list, list.byteLength, null);
-  for (let index = 0; index < list[1]; index++) {
-    const pid = list[2 + 2 * index];
-    if (pid === process.pid) continue;
-    withProcess(pid, PROCESS_TERMINATE, (handle) =>
-      call("int TerminateProcess(intptr_t, uint32_t)", handle, 1),
-    );
-  }
+  return Array.from({ length: list[1] }, (_, index) => list[2 + 2 * index]).filter(
+    (pid) => pid !== process.pid,
+  );
+}
+
+export function endProcess(pid: number): void {
+  withProcess(pid, PROCESS_TERMINATE, (handle) =>
+    call("int TerminateProcess(intptr_t, uint32_t)", handle, 1),
+  );
 }
 
 /** cmd prints in its console's code page, even into a pipe. Call this only with a console of your own. */

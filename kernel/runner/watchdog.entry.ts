@@ -4,7 +4,7 @@
 import { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parentPort, workerData } from "node:worker_threads";
-import { endOthersInJob } from "../hardware/windows";
+import { endProcess, listOthersInJob } from "../hardware/windows";
 import { readGauges } from "../session/gauges";
 import { readJsonLines } from "./frames";
 import { WATCHDOG_FD, type WatchdogRequest } from "./messages";
@@ -25,11 +25,13 @@ supervisor.on("error", () => {});
 supervisor.on("close", () => process.kill(job === undefined ? -process.pid : process.pid, "SIGKILL"));
 
 function interrupt(serial: number): void {
+  // Listed first: once the flag is set, the next cell may start programs of its own.
+  const programs = job === undefined ? undefined : listOthersInJob(job);
   Atomics.store(state, INTERRUPTED, serial);
   // Set it even if the cell has not begun: a timer from an earlier cell may be blocking it.
   Atomics.store(interruptFlag, 0, 1);
-  if (job === undefined) process.kill(-process.pid, "SIGINT");
-  else endOthersInJob(job);
+  if (programs) programs.forEach(endProcess);
+  else process.kill(-process.pid, "SIGINT");
   if (interrupting) return;
   interrupting = true;
   void interruptUntilStopped().finally(() => (interrupting = false));

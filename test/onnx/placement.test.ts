@@ -3,6 +3,7 @@ import { startKernel } from "../support/kernel";
 import { denseModel } from "../support/onnx";
 import { hasWebGpu, webGpuEnv } from "../support/webgpu";
 import { scratchFolder } from "../support/folders";
+import { posixTest } from "../support/posix";
 
 // Modules remember what they found, so each test has its own.
 beforeEach(() => void vi.resetModules());
@@ -24,10 +25,11 @@ test("a package that does not load is named, with its folder", async () => {
   const folder = scratchFolder({ "package.json": "{}", "index.js": "throw new Error('no binding')" });
   vi.doMock("../../kernel/session/packages", () => ({ findPackage: () => folder }));
   const { ortModule } = await import("../../kernel/onnx");
-  expect(ortModule).toThrow(new RegExp(`did not load.*no binding\nDelete ${folder}`));
+  expect(ortModule).toThrow(/did not load.*no binding\nDelete /);
+  expect(ortModule).toThrow(`Delete ${folder}`);
 });
 
-test("cuda:N becomes the provider's deviceId, unless the session gives one", async () => {
+posixTest("cuda:N becomes the provider's deviceId, unless the session gives one", async () => {
   vi.doMock("../../kernel/onnx/providers", () => ({ prepareCudaProvider: () => undefined }));
   vi.doMock("../../kernel/hardware/nvidia", () => ({ surveyNvidia: () => ({ cards: [{}, {}] }) }));
   const { placeOn, placeWith } = await import("../../kernel/onnx/placement");

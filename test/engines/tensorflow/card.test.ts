@@ -9,6 +9,7 @@ import { observe } from "../../../kernel/devices/observer";
 import { withDeviceSync, select } from "../../../kernel/devices/selection";
 import { cardLike } from "../../support/card";
 import { isolate, shown } from "../../support/devices";
+import { posixTest } from "../../support/posix";
 
 isolate();
 const card = cardLike();
@@ -144,7 +145,7 @@ test("a small tensor reaches the card bit for bit, with no copy", async () => {
   );
 });
 
-test("a convolution that runs in both fp32 and tf32 gets one note", () => {
+posixTest("a convolution that runs in both fp32 and tf32 gets one note", () => {
   for (const precision of ["fp32", "tf32", "fp32", "tf32", "fp32"]) {
     Object.assign(card, { precision });
     tf.conv2d(tf.ones([4, 4, 1]), tf.ones([2, 2, 1, 1]), 1, "same");

@@ -6,6 +6,7 @@ import { costNode } from "../../../kernel/costs/onnx";
 import { loadOrt } from "../../../kernel/onnx/runtime/library";
 import { splitRuns, Trace } from "../../../kernel/onnx/runtime/trace";
 import { denseModel, type Graph, onnxModel } from "../../support/onnx";
+import { posixTest } from "../../support/posix";
 
 const { Tensor } = loadOrt().ort;
 const ones = (shape: number[]) =>
@@ -88,21 +89,24 @@ test("a branch's time is not counted again in the node that holds it", () => {
   ]);
 });
 
-test("a trace has no file on disk: not while it runs, not afterwards, and not when it fails to load", () => {
-  const folder = mkdtempSync(join(tmpdir(), "trace-"));
-  for (const name of ["TMPDIR", "TEMP"]) vi.stubEnv(name, folder);
-  onTestFinished(() => {
-    vi.unstubAllEnvs();
-    rmSync(folder, { recursive: true });
-  });
-  const trace = new Trace(denseModel, {});
-  for (const batch of [1, 7])
-    trace.session.run({ feeds: { x: ones([batch, 64]) }, fetches: { y: null }, options: {} });
-  expect(readdirSync(folder)).toEqual([]);
-  expect(trace.finish().map((nodes) => nodes[1].outputs[0].shape[0])).toEqual([1, 7]);
-  expect(() => new Trace(Uint8Array.of(1, 2, 3), {})).toThrow();
-  expect(readdirSync(folder)).toEqual([]);
-});
+posixTest(
+  "a trace has no file on disk: not while it runs, not afterwards, and not when it fails to load",
+  () => {
+    const folder = mkdtempSync(join(tmpdir(), "trace-"));
+    for (const name of ["TMPDIR", "TEMP"]) vi.stubEnv(name, folder);
+    onTestFinished(() => {
+      vi.unstubAllEnvs();
+      rmSync(folder, { recursive: true });
+    });
+    const trace = new Trace(denseModel, {});
+    for (const batch of [1, 7])
+      trace.session.run({ feeds: { x: ones([batch, 64]) }, fetches: { y: null }, options: {} });
+    expect(readdirSync(folder)).toEqual([]);
+    expect(trace.finish().map((nodes) => nodes[1].outputs[0].shape[0])).toEqual([1, 7]);
+    expect(() => new Trace(Uint8Array.of(1, 2, 3), {})).toThrow();
+    expect(readdirSync(folder)).toEqual([]);
+  },
+);
 
 test("a convolution whose filters the trace leaves out is given no FLOPs, not its bias's", () => {
   const [inputs, outputs] = [[[1, 28, 28, 1], [16]], [[1, 12, 12, 16]]].map((shapes) =>
