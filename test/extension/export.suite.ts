@@ -72,8 +72,8 @@ const ACTIVE = `<p onclick="ran()" style="color:red;position:fixed;background:ur
 <img src="/x"><img src="data:image/png;base64,AA" onerror="ran()"><svg onload="ran()"><script>ran()</script></svg>
 <a title='<img src="data:image/png;base64,AA" alt="\\' onfocus=ran() ">'>link</a><details ontoggle="ran()"></details>`;
 
-/** JupyterLab, as it shows the notebook, asks for that missing image, and for each attachment before resolving it. */
-const JUPYTERLAB_FETCHES = /^console: Failed to load resource: .*(\/x|\(attachment:[\w-]+\.png)\)$/;
+/** JupyterLab, as it shows the notebook, asks for that missing image. */
+const JUPYTERLAB_FETCHES = /^console: Failed to load resource: .*\/x\)$/;
 
 async function exportThroughMenu(): Promise<string> {
   await page.getByRole("menuitem", { name: "File", exact: true }).click();

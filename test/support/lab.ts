@@ -105,7 +105,10 @@ export async function startLab({
     const problems: string[] = [];
     context.on("weberror", (error) => problems.push(`uncaught: ${error.error().stack ?? error.error()}`));
     context.on("console", (message) => {
-      if (message.type() === "error") problems.push(`console: ${message.text()} (${message.location().url})`);
+      const { url: source } = message.location();
+      // JupyterLab asks for each attachment by that name before it resolves it.
+      if (message.type() === "error" && !source.startsWith("attachment:"))
+        problems.push(`console: ${message.text()} (${source})`);
     });
     context.on("request", (request) => {
       if (request.url().startsWith("http") && !request.url().startsWith(url))
