@@ -165,6 +165,13 @@ describe("code under magics", () => {
     expect(said).toContain("    %time timed.trim()\n                ~~~~");
   });
 
+  test("a swept name hides an earlier variable of another type, in that cell alone", async () => {
+    const sweep = "%%profile --sweep rows=1,64\nconst count = rows; new Float32Array(count * 2) // last";
+    expect(await errors('const rows = ["a"];', sweep, "rows.join()")).toBe("");
+    expect(await errors("rows.toFixed()")).toContain("'toFixed' does not exist");
+    expect(await errors("%%profile --sweep rows=1,64\n(rows * 2).trim()")).toContain("line 2");
+  });
+
   test("%timeit keeps no declaration", async () => {
     expect(await errors("const outer = 1;", "%%timeit\nconst outer = 'a';", "outer.toFixed()")).toBe("");
   });

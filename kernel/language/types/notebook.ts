@@ -57,14 +57,26 @@ export class NotebookTypes {
     const isInScope = (name: string): boolean =>
       this.names.has(name) || given.includes(name) || hoisted.includes(name);
 
+    // A given name hides an earlier variable, but only while this cell runs.
+    const declared = cell.statements.flatMap(declaredNames);
+    const shadows = given
+      .filter((name) => this.names.has(name) && !declared.includes(name))
+      .map((name) => `\n;declare var ${name}: any;`)
+      .join("");
+
     let errors: ErrorSpan[] = [];
+    let conversion: Conversion;
     this.onCheck = (file) => (errors = this.findErrors(file, text.length, isInScope));
     try {
-      const conversion = tags.module ? this.addModule(tags.module, text) : this.convert(cell.text, [cell]);
-      if (!strict || errors.length === 0) conversion.keep();
+      conversion = tags.module
+        ? this.addModule(tags.module, text)
+        : this.convert(cell.text + shadows, [cell]);
     } finally {
       this.onCheck = undefined;
     }
+    if (strict && errors.length > 0) return errors;
+    if (shadows) this.declare([text]);
+    else conversion.keep();
     return errors;
   }
 
