@@ -1,4 +1,5 @@
 import { sizeOf, viewOf } from "../../engine";
+import type { NativeType } from "../dtypes";
 import { cast, type Kernels, type Native, type OpAttrs, type Ops } from "../ops";
 import { activate, addBias, type FusedAttrs } from "./elementwise";
 import { orJavaScript } from "./stock";
@@ -13,9 +14,14 @@ export function product(ops: Ops, op: string, inputs: Native[], attrs: OpAttrs):
   const { precision } = ops;
   if (precision === "fp32" || precision === "tf32") return ops.one(op, inputs, attrs);
   const half = precision === "bf16" ? "bfloat16" : "float16";
-  const lowered = inputs.map((input) => (input.dtype === "float32" ? cast(ops, input, half) : input));
-  const result = ops.one(op, lowered, attrs);
-  return result.dtype === half ? cast(ops, result, "float32") : result;
+  const convert = (x: Native, from: NativeType, to: NativeType): Native =>
+    x.dtype === from ? cast(ops, x, to) : x;
+  const narrow = (x: Native): Native => convert(x, "float32", half);
+  const widen = (x: Native): Native => convert(x, half, "float32");
+  if (ops.onCard) return widen(ops.one(op, inputs.map(narrow), attrs));
+  // A card adds in float32 and rounds once. TensorFlow's 16-bit CPU kernels may truncate, or add in 16 bits.
+  const round = (x: Native): Native => widen(narrow(x));
+  return round(ops.one(op, inputs.map(round), attrs));
 }
 
 function matMul(ops: Ops, a: Native, b: Native, { transposeA, transposeB }: MatMulAttrs): Native {
