@@ -34,13 +34,14 @@ describe.each(["bf16", "fp16"])("precision %s", (precision) => {
   });
 });
 
-/** Each gives the sum of the products of two vectors' elements, by another kernel. */
 const row = (x) => x.reshape([1, -1]);
 const column = (x) => x.reshape([-1, 1]);
 const image = (x) => x.reshape([1, -1, 1, 1]);
 const filter = (x) => x.reshape([-1, 1, 1, 1]);
 const filterGradient = (convolve) => (a, b) =>
   tf.grad((w) => convolve(image(a), w, 1, "valid"))(tf.ones([1, 1, 1, 1]), image(b));
+
+/** Each gives the sum of the products of two vectors' elements, by another kernel. */
 const DOT_PRODUCTS = {
   matMul: (a, b) => row(a).matMul(column(b)),
   "a batch of matMul": (a, b) => tf.stack([row(a), row(a)]).matMul(tf.stack([column(b), column(b)])),
