@@ -79,6 +79,10 @@ export default defineConfig(
           ].join(),
           message: "tfjs's internals are for kernel/tfjs/; see docs/architecture.md.",
         },
+        {
+          selector: "BinaryExpression > Literal[value='win32']",
+          message: "State the difference in kernel/session/platform.ts; see docs/architecture.md.",
+        },
       ],
     },
   },

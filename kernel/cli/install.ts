@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { UsageError } from "../session/errors";
+import { platform } from "../session/platform";
 import { packageRoot } from "../paths";
 import { installTemplate, removeTemplate } from "./export-template";
 import { copyExtension, writeKernelspec } from "./kernelspec";
@@ -56,11 +56,7 @@ function activePrefix(): string {
   throw new UsageError("--sys-prefix needs a Python on PATH. Activate its environment, or use --prefix DIR.");
 }
 
-/** The same folder that jupyter_core chooses. */
 function userDataFolder(): string {
-  const { JUPYTER_DATA_DIR, APPDATA, XDG_DATA_HOME } = process.env;
-  if (JUPYTER_DATA_DIR) return resolve(JUPYTER_DATA_DIR);
-  if (process.platform === "darwin") return join(homedir(), "Library", "Jupyter");
-  if (process.platform === "win32" && APPDATA) return join(APPDATA, "jupyter");
-  return join(XDG_DATA_HOME || join(homedir(), ".local", "share"), "jupyter");
+  const { JUPYTER_DATA_DIR } = process.env;
+  return JUPYTER_DATA_DIR ? resolve(JUPYTER_DATA_DIR) : platform.jupyterDataFolder();
 }

@@ -2,10 +2,10 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
-import { entriesOf } from "../hardware/tensorflow/layouts";
-import { onWindows } from "../hardware/windows";
 import { UsageError } from "../session/errors";
+import { entriesOf } from "../session/folders";
 import { writableHome } from "../session/home";
+import { platform } from "../session/platform";
 import { installTemplate } from "./export-template";
 import { copyExtension, writeKernelspec } from "./kernelspec";
 import { ensureJupyterLab } from "./setup/jupyter";
@@ -31,8 +31,7 @@ export async function lab(args: string[]): Promise<number> {
     stdio: "inherit",
   });
   // A terminal sends Ctrl-C to JupyterLab itself, which would read a second one as its confirmation.
-  // On Windows only a terminal can send it.
-  process.on("SIGINT", () => onWindows || process.stdin.isTTY || server.kill("SIGINT"));
+  process.on("SIGINT", () => !platform.hasSignals || process.stdin.isTTY || server.kill("SIGINT"));
   for (const signal of ["SIGTERM", "SIGHUP"] as const) process.on(signal, () => server.kill("SIGTERM"));
   const [status] = (await once(server, "exit")) as [number | null];
   return status ?? 1;

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import type * as Koffi from "koffi";
+import { platform } from "../session/platform";
 
 /** Native code runs on koffi's own stack. TensorFlow and the CUDA driver expect a thread's usual size. */
 const NATIVE_STACK_BYTES = 8 * 2 ** 20;
@@ -17,9 +18,6 @@ export function ffi(): typeof Koffi {
   }
   return koffi;
 }
-
-// RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE
-const KEEP_LOADED: Partial<Record<NodeJS.Platform, number>> = { linux: 0x1005, darwin: 0x91 };
 
 /** Undefined if the library does not export it. */
 export function findFunction(
@@ -39,9 +37,7 @@ export function findFunction(
  */
 export function loadPermanently(file: string, options: { global?: boolean } = {}): Koffi.LibraryHandle {
   const library = ffi().load(file, options);
-  const flags = KEEP_LOADED[process.platform];
-  if (flags) ffi().load(null).func("void *dlopen(const char *, int)")(file, flags);
-  // Windows counts loads, and this one is never undone.
-  if (process.platform === "win32") ffi().load("kernel32.dll").func("void *LoadLibraryW(str16)")(file);
+  const keep = platform.keepLoaded;
+  ffi().load(keep.library).func(keep.prototype)(file, ...keep.args);
   return library;
 }

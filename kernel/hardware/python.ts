@@ -1,10 +1,9 @@
 // Finds programs on PATH, and a Python that has given packages.
 import { spawnSync } from "node:child_process";
-import { accessSync, constants, existsSync, lstatSync, readFileSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { basename, delimiter, dirname, join } from "node:path";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { homes } from "../session/home";
-import { onWindows } from "./windows";
+import { platform } from "../session/platform";
 
 export interface PythonEnvironment {
   python: string;
@@ -24,8 +23,6 @@ export interface BasePython {
 
 export const MIN_PYTHON = [3, 9];
 
-/** On Windows, an environment has no python3.exe, and the one on PATH is often the Store's placeholder. */
-const ACTIVE_NAMES = onWindows ? ["python", "python3", "py"] : ["python3", "python"];
 const VERSIONED_NAMES = [14, 13, 12, 11, 10, 9].map((minor) => `python3.${minor}`);
 
 /** The first line of a script, so that a student's random.py in the working folder cannot replace Python's own. */
@@ -58,36 +55,8 @@ export function askPython<T>(python: string, args: string[]): T | undefined {
   return status === 0 ? (JSON.parse(stdout.trim().split("\n").at(-1)!) as T) : undefined;
 }
 
-/** Windows allows quotes around a folder. */
-function pathFolders(): string[] {
-  const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
-  return onWindows ? folders.map((folder) => folder.replaceAll('"', "")) : folders;
-}
-
-function findPrograms(name: string): string[] {
-  return pathFolders()
-    .map((folder) => join(folder, onWindows ? `${name}.exe` : name))
-    .filter(isProgram);
-}
-
 export function findProgram(name: string): string | undefined {
-  return findPrograms(name)[0];
-}
-
-function isProgram(path: string): boolean {
-  try {
-    // The Store's programs are aliases, which `stat` cannot follow.
-    if (onWindows) return !lstatSync(path).isDirectory();
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
-
-export function pythonIn(prefix: string): string {
-  if (!onWindows) return join(prefix, "bin", "python");
-  return join(prefix, existsSync(join(prefix, "conda-meta")) ? "" : "Scripts", "python.exe");
+  return platform.findPrograms(name)[0];
 }
 
 /** Every Python that runs and is new enough, the active one first. */
@@ -99,41 +68,23 @@ export function* findBasePythons(): Generator<BasePython> {
 }
 
 function* pythonCommands(): Generator<string[]> {
-  for (const name of [...ACTIVE_NAMES, ...VERSIONED_NAMES]) yield* findPrograms(name).map((path) => [path]);
-  if (!onWindows) return;
-  // Neither python.org's installer nor conda's puts Python on PATH unasked.
-  yield* launcherCommands();
-  yield* condaPrefixes()
-    .map((prefix) => join(prefix, "python.exe"))
-    .filter(isProgram)
-    .map((path) => [path]);
-}
-
-/** python.org's `py` lists each Python by the option that starts it: -V:3.12, -V:3.14[-64] or, before 3.11, -3.10-64. */
-function launcherCommands(): string[][] {
-  const launcher = findProgram("py");
-  if (!launcher) return [];
-  const { stdout } = spawnSync(launcher, ["--list"], { encoding: "utf8" });
-  return [...(stdout ?? "").matchAll(/^ *(-V:[^\s[]+|-3\.\S+)/gm)].map(([, option]) => [launcher, option]);
-}
-
-/** `conda init` puts only condabin on PATH. The rest are where the installers go. */
-function condaPrefixes(): string[] {
-  const initialised = pathFolders().filter((folder) => basename(folder) === "condabin");
-  const usual = ["miniforge3", "miniconda3", "anaconda3"].map((name) => join(homedir(), name));
-  return [...initialised.map(dirname), ...usual];
+  for (const name of [...platform.pythonNames, ...VERSIONED_NAMES]) {
+    yield* platform.findPrograms(name).map((path) => [path]);
+  }
+  yield* platform.findOtherPythons();
 }
 
 export function findActivePython(): string | undefined {
-  // Only running it tells a Python from the Store's placeholder.
-  if (onWindows) return findBasePythons().next().value?.path;
-  return ACTIVE_NAMES.flatMap(findPrograms)[0];
+  if (platform.hasPlaceholderPython) return findBasePythons().next().value?.path;
+  return platform.pythonNames.flatMap(platform.findPrograms)[0];
 }
 
 /** The user's own Python if it meets every requirement (as pip writes them), else a private one that does. */
 export function findPython(requirements: string[]): PythonEnvironment | undefined {
   const own = [findActivePython(), interpreterOf(findProgram("jupyter-lab"))];
-  const installed = homes().flatMap((home) => ["python", "conda"].map((name) => pythonIn(join(home, name))));
+  const installed = homes().flatMap((home) =>
+    ["python", "conda"].map((name) => platform.pythonIn(join(home, name))),
+  );
   for (const python of new Set([...own, ...installed])) {
     const found = python && askPython<PythonEnvironment>(python, ["-c", READ_VERSIONS, ...requirements]);
     if (found) return found;
@@ -142,7 +93,7 @@ export function findPython(requirements: string[]): PythonEnvironment | undefine
 
 /** pipx and uv put JupyterLab on PATH without its Python. */
 function interpreterOf(script: string | undefined): string | undefined {
-  return script && !onWindows
+  return script && platform.shell === "sh"
     ? /^#!(\/\S*python[\d.]*)\s/.exec(readFileSync(script, "latin1"))?.[1]
     : undefined;
 }

@@ -1,10 +1,11 @@
-// What Windows does differently: it has no process groups and no signals, and native libraries need a runtime that
-// it does not ship. Only the `diagnose` functions and `signalOf` may be called on other systems.
+// Windows' own API. Windows has no process groups and no signals, and native libraries need a runtime that it does
+// not ship. On other systems, the functions that take no job or process id do nothing.
 import type { LibraryHandle } from "koffi";
+import { platform } from "../session/platform";
 import { ffi, loadPermanently } from "./ffi";
 import type { Unavailable } from "./unavailable";
 
-export const onWindows = process.platform === "win32";
+const onWindows = platform.name === "windows";
 
 const THIS_PROCESS = -1;
 const [PROCESS_TERMINATE, PROCESS_QUERY] = [0x1, 0x1000];
@@ -35,7 +36,8 @@ const JOB_MEMBERS = { kind: 3, max: 4096 };
  * Puts this process in a new job, which all its descendants join. Windows ends them when this process ends, however
  * that happens. Node's own job leaves out grandchildren, such as the program behind a shell command.
  */
-export function enterJob(): number {
+export function enterJob(): number | undefined {
+  if (!onWindows) return undefined;
   const job = call("intptr_t CreateJobObjectW(void *, void *)", null, null);
   const limits = Buffer.alloc(JOB_LIMITS.bytes);
   limits.writeUInt32LE(JOB_LIMITS.killOnClose, JOB_LIMITS.flagsOffset);
@@ -66,6 +68,7 @@ export function endProcess(pid: number): void {
 
 /** cmd prints in its console's code page, even into a pipe. Call this only with a console of your own. */
 export function useUtf8Console(): void {
+  if (!onWindows) return;
   call("int SetConsoleCP(uint32_t)", UTF8_CODE_PAGE);
   call("int SetConsoleOutputCP(uint32_t)", UTF8_CODE_PAGE);
 }
@@ -99,12 +102,18 @@ export function signalOf(status: number | null, signal: NodeJS.Signals | null): 
 }
 
 /** The C runtime that native libraries use. Node has one of its own inside. */
-export function cRuntime(): LibraryHandle {
+function cRuntime(): LibraryHandle {
   return loadPermanently("ucrtbase.dll");
 }
 
-/** That runtime copied the environment when it was loaded, so its `getenv` misses what Node has set since. */
+/** Elsewhere a library also gives the symbols of those that it links, such as memcpy. */
+export function withCRuntime(libraries: LibraryHandle[]): LibraryHandle[] {
+  return onWindows ? [...libraries, cRuntime()] : libraries;
+}
+
+/** The C runtime copied the environment when it was loaded, so its `getenv` misses what Node has set since. */
 export function exportVariables(names: RegExp): void {
+  if (!onWindows) return;
   const putenv = cRuntime().func("int _wputenv_s(str16, str16)");
   for (const [name, value] of Object.entries(process.env)) if (names.test(name)) putenv(name, value);
 }

@@ -9,6 +9,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Dealer, Subscriber } from "zeromq";
 import { bundlePath } from "../paths";
+import { platform } from "../session/platform";
 import { addressOf, createSender, type Connection } from "./connection";
 import { Wire, type Content, type Message } from "./wire";
 
@@ -135,9 +136,9 @@ export async function connectKernel({ env, cwd, onMessage }: ClientOptions = {})
   };
 }
 
-/** Sockets in a private folder need no free ports, but Windows lacks them and their paths must be short. */
+/** Sockets in a private folder need no free ports, but their paths must be short. */
 async function createConnection(folder: string): Promise<Connection> {
-  const ipc = process.platform !== "win32" && folder.length < 90;
+  const ipc = platform.hasUnixSockets && folder.length < 90;
   const [shell_port, control_port, stdin_port, iopub_port, hb_port] = ipc
     ? [1, 2, 3, 4, 5]
     : await findFreePorts(5);

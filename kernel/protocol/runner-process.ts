@@ -6,9 +6,10 @@ import type { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { withLoaderPath } from "../hardware/tensorflow/loader-path";
-import { onWindows, signalOf } from "../hardware/windows";
+import { signalOf } from "../hardware/windows";
 import { messageOf } from "../session/errors";
 import { LAUNCH_PAGE_BYTES, readLaunch, type LastLaunch } from "../session/last-launch";
+import { platform } from "../session/platform";
 import { bundlePath } from "../paths";
 import { createFrameReader, readJsonLines } from "../runner/frames";
 import {
@@ -43,13 +44,13 @@ export class RunnerProcess {
     private readonly onExit: (exit: RunnerExit) => void,
   ) {
     const token = `devicelab${Math.random().toString(36).slice(2)}`;
-    this.launchFile = onWindows ? undefined : openLaunchFile(token);
+    this.launchFile = platform.hasPosixCalls ? openLaunchFile(token) : undefined;
     this.child = spawn(process.execPath, [YOUNG_HEAP, bundlePath("runner"), token], {
       env: withLoaderPath(process.env),
       // Unless a pipe is overlapped, Windows holds a write back while a read is waiting.
       stdio: ["ignore", "pipe", "pipe", "overlapped", "overlapped", this.launchFile ?? "ignore"],
       // A process group of its own, so that its children can be interrupted and ended with it.
-      detached: !onWindows,
+      detached: platform.hasSignals,
       // Likewise a console of its own, with no window. It gets none if it inherits a file.
       windowsHide: true,
     });
@@ -83,8 +84,8 @@ export class RunnerProcess {
   kill(reason?: string): void {
     this.exit.reason ??= reason;
     try {
-      // On Windows the runner's job ends the others.
-      if (onWindows) this.child.kill("SIGKILL");
+      // Without process groups, the runner's job ends the others.
+      if (!platform.hasSignals) this.child.kill("SIGKILL");
       else if (this.pid !== undefined) process.kill(-this.pid, "SIGKILL");
     } catch {
       // They have all ended already.

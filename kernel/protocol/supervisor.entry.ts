@@ -2,6 +2,7 @@
 
 import { readFileSync } from "node:fs";
 import { messageOf } from "../session/errors";
+import { platform } from "../session/platform";
 import { log, type Connection } from "./connection";
 import { Runners } from "./runners";
 
@@ -27,8 +28,7 @@ async function main(connectionFile: string | undefined): Promise<void> {
 function watchParent(jupyterPid: number): () => boolean {
   if (!jupyterPid) return () => false;
   const parent = process.ppid;
-  // On Windows the variable holds a handle instead.
-  const watched = process.platform === "win32" ? parent : jupyterPid;
+  const watched = platform.jupyterPid(jupyterPid);
   // From inside a container, Jupyter cannot be seen even while it runs.
   const visible = isAlive(watched) || parent === 1;
   return () => process.ppid !== parent || (visible && !isAlive(watched));

@@ -3,7 +3,8 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { cpus, freemem, hostname, totalmem } from "node:os";
-import { onWindows, readWindowsUsage } from "../hardware/windows";
+import { readWindowsUsage } from "../hardware/windows";
+import { platform } from "../session/platform";
 import type { Content } from "./wire";
 
 interface Usage {
@@ -47,8 +48,7 @@ export function measureUsage(runnerPid: number | undefined): Content {
 
 function readProcess(pid: number): Usage | undefined {
   try {
-    if (onWindows) return readWindowsUsage(pid);
-    return process.platform === "linux" ? readProc(pid) : askPs(pid);
+    return { linux: readProc, macos: askPs, windows: readWindowsUsage }[platform.name](pid);
   } catch {
     return undefined;
   }

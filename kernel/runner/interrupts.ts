@@ -2,7 +2,7 @@
 // Code that is awaiting is abandoned, and throws if it resumes later.
 
 import { Worker } from "node:worker_threads";
-import { enterJob, onWindows } from "../hardware/windows";
+import { enterJob } from "../hardware/windows";
 import { gauges } from "../session/gauges";
 import { InterruptError, interruptFlag } from "../session/interrupt";
 import { bundlePath } from "../paths";
@@ -30,7 +30,7 @@ export function startWatchdog(): Worker {
   // The watchdog signals the whole process group, to stop a cell's child processes.
   process.on("SIGINT", () => {});
   Object.defineProperty(process, UNWIND, { value: unwindAsyncStack });
-  const workerData: WatchdogData = { state, interruptFlag, gauges, job: onWindows ? enterJob() : undefined };
+  const workerData: WatchdogData = { state, interruptFlag, gauges, job: enterJob() };
   const watchdog = new Worker(bundlePath("watchdog"), {
     workerData,
     execArgv: [],

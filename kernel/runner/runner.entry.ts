@@ -4,7 +4,7 @@ import { Socket } from "node:net";
 import { stripVTControlCharacters } from "node:util";
 import { display } from "../api/display";
 import { restoreLoaderPath } from "../hardware/tensorflow/loader-path";
-import { onWindows, useUtf8Console } from "../hardware/windows";
+import { useUtf8Console } from "../hardware/windows";
 import { InterruptError } from "../session/interrupt";
 import { connectLaunchFile } from "../session/last-launch";
 import { cursor } from "../session/position";
@@ -26,7 +26,7 @@ import { describeError } from "./traceback";
 import { notebookScope, provideGlobals } from "./variables";
 
 restoreLoaderPath();
-if (onWindows) useUtf8Console();
+useUtf8Console();
 openChannel(process.argv.splice(2)[0]);
 const watchdog = startWatchdog();
 mapStackTraces();

@@ -1,8 +1,9 @@
 // Where devicelab keeps what it downloads.
-import { accessSync, constants, existsSync, mkdtempSync, rmdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { packageRoot } from "../paths";
+import { platform } from "./platform";
 
 /** The user's own cache folder, which every install of devicelab shares. */
 export function userCache(env: NodeJS.ProcessEnv = process.env): string {
@@ -19,10 +20,7 @@ export function homes(env: NodeJS.ProcessEnv = process.env): string[] {
 export function writableHome(): string {
   const [preferred, fallback = preferred] = homes();
   try {
-    const folder = existsSync(preferred) ? preferred : packageRoot;
-    // On Windows `access` ignores a folder's permissions, so only trying tells.
-    if (process.platform === "win32") rmdirSync(mkdtempSync(join(folder, ".trial-")));
-    else accessSync(folder, constants.W_OK);
+    platform.checkWritable(existsSync(preferred) ? preferred : packageRoot);
     return preferred;
   } catch {
     return fallback;

@@ -2,6 +2,7 @@
 // and the supervisor reads afterwards. Recording one costs no system call.
 
 import { createRequire } from "node:module";
+import { platform } from "./platform";
 import { cursor, type Site } from "./position";
 
 export interface LastLaunch {
@@ -55,7 +56,7 @@ function addName(name: string): number {
 
 /** Where there is no `mmap`, a crash report names no op. */
 function mapFile(): ArrayBuffer | undefined {
-  if (descriptor === undefined || process.platform === "win32") return undefined;
+  if (descriptor === undefined || !platform.hasPosixCalls) return undefined;
   try {
     const koffi = createRequire(import.meta.url)("koffi") as typeof import("koffi");
     const mmap = koffi.load(null).func("void *mmap(void *, size_t, int, int, int, long)");

@@ -7,7 +7,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { withLock } from "../../kernel/cli/setup/lock";
-import { pythonIn } from "../../kernel/hardware/python";
+import { platform } from "../../kernel/session/platform";
 import { writableHome } from "../../kernel/session/home";
 import { packageRoot } from "../../kernel/paths";
 import { testJupyter } from "../support/python";
@@ -29,9 +29,9 @@ export async function classroomJupyter() {
   await withLock(folder, async () => {
     if (existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return;
     await run(base, ["-m", "venv", "--clear", "--without-pip", prefix]);
-    const packages = await evaluate(pythonIn(prefix), "site.getsitepackages()[0]");
+    const packages = await evaluate(platform.pythonIn(prefix), "site.getsitepackages()[0]");
     writeFileSync(join(packages, "base.pth"), await evaluate(base, "'\\n'.join(filter(None, sys.path))"));
-    await run(pythonIn(prefix), [
+    await run(platform.pythonIn(prefix), [
       "-m",
       "pip",
       "install",
@@ -51,7 +51,7 @@ export async function classroomJupyter() {
     JUPYTER_PATH: [jupyter.env.JUPYTER_PATH, baseData].join(delimiter),
     JUPYTERLAB_DIR: join(baseData, "lab"),
   };
-  return { ...jupyter, python: pythonIn(prefix), env };
+  return { ...jupyter, python: platform.pythonIn(prefix), env };
 }
 
 async function evaluate(python: string, expression: string): Promise<string> {

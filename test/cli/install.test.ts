@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { expect, test } from "vitest";
-import { pythonIn } from "../../kernel/hardware/python";
+import { platform } from "../../kernel/session/platform";
 import { cli } from "../support/cli";
 import { scratchFolder } from "../support/folders";
 import { testPython } from "../support/python";
@@ -44,7 +44,7 @@ test("Jupyter finds a user's install", async () => {
 test("--sys-prefix is that of the Python on PATH", async () => {
   const prefix = scratchFolder();
   execFileSync(testPython(), ["-m", "venv", "--without-pip", prefix]);
-  await cli(["install", "--sys-prefix"], { env: { PATH: dirname(pythonIn(prefix)) } });
+  await cli(["install", "--sys-prefix"], { env: { PATH: dirname(platform.pythonIn(prefix)) } });
   expect(readSpec(prefix).language).toBe("typescript");
 });
 

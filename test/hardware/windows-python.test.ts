@@ -3,11 +3,15 @@ import { chmodSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { chooseWheel } from "../../kernel/cli/setup/windows";
-import { type BasePython, findActivePython, findBasePythons, pythonIn } from "../../kernel/hardware/python";
+import { type BasePython, findActivePython, findBasePythons } from "../../kernel/hardware/python";
 import { findTensorFlow } from "../../kernel/hardware/tensorflow/locate";
+import { WINDOWS } from "../../kernel/session/platform";
 import { scratchFolder, writeFiles } from "../support/folders";
 
-vi.mock("../../kernel/hardware/windows", () => ({ onWindows: true }));
+vi.mock("../../kernel/session/platform", async (importOriginal) => {
+  const original = await importOriginal<typeof import("../../kernel/session/platform")>();
+  return { ...original, platform: original.WINDOWS };
+});
 // As nodejs/node#36790 reports of the Store's aliases.
 vi.mock("node:fs", async (importOriginal) => {
   const fs = await importOriginal<typeof import("node:fs")>();
@@ -115,8 +119,8 @@ describe.skipIf(process.platform === "win32")("discovery", () => {
 
   test("a virtual environment has its Python in Scripts, and conda's at the top", () => {
     const folder = scratchFolder({ "conda/conda-meta/history": "" });
-    expect(pythonIn(join(folder, "venv"))).toBe(join(folder, "venv/Scripts/python.exe"));
-    expect(pythonIn(join(folder, "conda"))).toBe(join(folder, "conda/python.exe"));
+    expect(WINDOWS.pythonIn(join(folder, "venv"))).toBe(join(folder, "venv/Scripts/python.exe"));
+    expect(WINDOWS.pythonIn(join(folder, "conda"))).toBe(join(folder, "conda/python.exe"));
   });
 });
 

@@ -2,9 +2,9 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { messageOf } from "../../session/errors";
+import { platform } from "../../session/platform";
 import { packageRoot } from "../../paths";
 import { findProgram } from "../../hardware/python";
-import { onWindows } from "../../hardware/windows";
 import { runTool, say } from "./tools";
 
 const QUIET_SETTINGS = {
@@ -21,8 +21,7 @@ export async function pipOrConda(home: string, withPip: () => Promise<void>): Pr
     return undefined;
   } catch (error) {
     const conda = findProgram("micromamba") ?? findProgram("mamba") ?? findProgram("conda");
-    // environment.yml asks for libtensorflow, which conda-forge does not build for Windows.
-    if (!conda || onWindows) throw error;
+    if (!conda || !platform.hasCondaTensorFlow) throw error;
     say(`${messageOf(error)}\nUsing ${basename(conda)} and environment.yml instead`);
     return ensureCondaEnvironment(conda, join(home, "conda"));
   }

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { findJupyterLab, JUPYTERLAB, type JupyterLab } from "../../hardware/jupyter";
-import { pythonIn } from "../../hardware/python";
+import { platform } from "../../session/platform";
 import { ExplainedError, messageOf } from "../../session/errors";
 import { isOffline, writableHome } from "../../session/home";
 import { pipOrConda } from "./conda";
@@ -29,7 +29,7 @@ async function install(home: string, extras: string[]): Promise<JupyterLab> {
   say(`Installing ${["JupyterLab", ...extras].join(", ")} in ${home}`);
   const condaPrefix = await pipOrConda(home, () => pipInstall(home, [JUPYTERLAB, ...extras]));
   if (condaPrefix && !findJupyterLab(extras)) {
-    await runTool(pythonIn(condaPrefix), ["-I", "-m", "pip", "install", "--no-input", ...extras]);
+    await runTool(platform.pythonIn(condaPrefix), ["-I", "-m", "pip", "install", "--no-input", ...extras]);
   }
   // JupyterLab runs a CommonJS copy of yarn, which would inherit "type": "module" from our package.
   writeFileSync(join(condaPrefix ?? join(home, "python"), "package.json"), '{ "type": "commonjs" }\n');

@@ -3,8 +3,8 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { ExplainedError, messageOf } from "../../session/errors";
-import { findBasePythons, MIN_PYTHON, pythonIn } from "../../hardware/python";
-import { onWindows } from "../../hardware/windows";
+import { platform } from "../../session/platform";
+import { findBasePythons, MIN_PYTHON } from "../../hardware/python";
 import { runTool } from "./tools";
 
 export function pipInstall(home: string, args: string[], ownProgress = false): Promise<void> {
@@ -26,13 +26,13 @@ export async function pip(home: string, args: string[], ownProgress = false): Pr
 
 /** Creates it again when it has no working pip: after an interruption, or an upgrade of the system's Python. */
 async function ensureVenv(prefix: string): Promise<string> {
-  const python = pythonIn(prefix);
+  const python = platform.pythonIn(prefix);
   if (succeeds(python, ["-I", "-m", "pip", "--version"])) return python;
   const base = findBasePython();
   try {
     await runTool(base, ["-I", "-m", "venv", "--clear", prefix]);
   } catch (error) {
-    if (onWindows) throw error;
+    if (!platform.mayLackEnsurepip) throw error;
     // Debian leaves ensurepip out of python3, but the system's pip can install pip there instead.
     const hasPip =
       succeeds(base, ["-I", "-m", "venv", "--clear", "--without-pip", prefix]) &&

@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { diagnoseWheelSupport } from "../../hardware/cuda-build";
 import { findUnder } from "../../hardware/tensorflow/layouts";
 import { findTensorFlow } from "../../hardware/tensorflow/locate";
-import { diagnoseCudaOnWindows, diagnoseVisualCpp, onWindows } from "../../hardware/windows";
+import { diagnoseCudaOnWindows, diagnoseVisualCpp } from "../../hardware/windows";
 import { ExplainedError } from "../../session/errors";
+import { platform } from "../../session/platform";
 import { wantsCuda } from "./card";
 import { pipOrConda } from "./conda";
 import { CUDA_WHEELS, findCudaProblem } from "./cuda";
@@ -35,8 +36,8 @@ export async function ensureTensorFlow(options: EnsureOptions = {}): Promise<voi
   const noCuda = options.cuda && diagnoseCudaOnWindows();
   if (noCuda) say(`Warning: --cuda is ignored: ${noCuda.reason}.\n${noCuda.remedy}`);
   const found = findTensorFlow();
-  const platform = `${process.platform}-${process.arch}`;
-  const cpuWheel = CPU_WHEELS[platform];
+  const machine = `${process.platform}-${process.arch}`;
+  const cpuWheel = CPU_WHEELS[machine];
   if (process.env.DEVICELAB_LIBTENSORFLOW || !cpuWheel) {
     if (!("reason" in found)) {
       const problem = wantsCuda(options) && (await findCudaProblem(options));
@@ -45,7 +46,7 @@ export async function ensureTensorFlow(options: EnsureOptions = {}): Promise<voi
         diagnoseWheelSupport()?.remedy ?? "Unset DEVICELAB_LIBTENSORFLOW, and set-up adds what is missing.";
       return say(`Warning: cuda will not be available: ${problem}.\n${remedy}`);
     }
-    const why = cpuWheel ? `${found.reason}. ${found.remedy}` : `TensorFlow has no build for ${platform}.`;
+    const why = cpuWheel ? `${found.reason}. ${found.remedy}` : `TensorFlow has no build for ${machine}.`;
     return say(`Warning: ${why}\n${JAVASCRIPT_WARNING}`);
   }
   if (wantsCuda(options)) {
@@ -100,7 +101,7 @@ export async function installWheels(home: string, wheel: string, extras: string[
   const remove = (folder: string): void => rmSync(folder, { recursive: true, force: true });
   remove(partial);
   try {
-    if (onWindows) await unpackWindowsWheel(home, partial);
+    if (platform.tensorflowLinksPython) await unpackWindowsWheel(home, partial);
     else await unpackWheels(home, [`${wheel}==${VERSION}`, ...extras], partial);
     if (!findUnder(partial)) throw new ExplainedError(`the ${wheel} wheel holds no libtensorflow`);
     remove(join(partial, "tensorflow", "include"));

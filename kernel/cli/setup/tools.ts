@@ -4,24 +4,22 @@ import { basename } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as delay } from "node:timers/promises";
 import spawn from "cross-spawn";
-import { onWindows } from "../../hardware/windows";
 import { ExplainedError } from "../../session/errors";
+import { platform } from "../../session/platform";
 
 const MAX_KEPT_LINES = 12;
-const MAX_RENAME_TRIES = 60;
 
 export function say(text: string): void {
   console.error(text);
 }
 
-/** On Windows a virus scanner holds new files open for a while, and their folder cannot be renamed meanwhile. */
 export async function replaceFolder(target: string, source: string): Promise<void> {
   rmSync(target, { recursive: true, force: true });
   for (let tries = 1; ; tries++) {
     try {
       return renameSync(source, target);
     } catch (error) {
-      if (!onWindows || tries === MAX_RENAME_TRIES) throw error;
+      if (tries === platform.renameTries) throw error;
       await delay(1000);
     }
   }

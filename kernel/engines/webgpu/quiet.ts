@@ -3,12 +3,13 @@
 import { closeSync, openSync } from "node:fs";
 import { devNull } from "node:os";
 import { ffi } from "../../hardware/ffi";
+import { platform } from "../../session/platform";
 
 const STDERR = 2;
 
 /** `work` must block until the other thread has done its writing. */
 export function withoutStderr<T>(work: () => T): T {
-  if (process.platform === "win32") return work();
+  if (!platform.hasPosixCalls) return work();
   const libc = ffi().load(null);
   const [dup, dup2] = [libc.func("int dup(int)"), libc.func("int dup2(int, int)")];
   const [sink, saved] = [openSync(devNull, "w"), dup(STDERR) as number];

@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { loadPermanently } from "../ffi";
-import { entriesOf } from "../tensorflow/layouts";
+import { entriesOf } from "../../session/folders";
 import { findTensorFlow, type FoundTensorFlow } from "../tensorflow/locate";
 
 export interface Cudnn {

@@ -1,6 +1,7 @@
 // The CUDA driver. It applies CUDA_VISIBLE_DEVICES and CUDA_DEVICE_ORDER itself, just as it does for
 // TensorFlow and ONNX Runtime, so its list is what `cuda:N` means and we never parse either variable.
 
+import { platform } from "../../session/platform";
 import { CONSTANTS, DRIVER_FUNCTIONS } from "./declarations";
 import { type NativeFunction, openLibrary, readNumber, readOut, readText } from "./library";
 
@@ -29,8 +30,7 @@ let started: { driver?: Driver; status?: number; loadError?: string } | undefine
 /** Creates no context, so it takes no device memory. */
 export function startDriver(): { driver?: Driver; status?: number; loadError?: string } {
   if (started) return started;
-  const file = process.platform === "win32" ? "nvcuda.dll" : "libcuda.so.1";
-  const { functions, loadError } = openLibrary(file, DRIVER_FUNCTIONS);
+  const { functions, loadError } = openLibrary(platform.nvidiaLibraries.driver, DRIVER_FUNCTIONS);
   return (started = { driver: functions, status: functions?.cuInit(0), loadError });
 }
 

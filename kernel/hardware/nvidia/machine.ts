@@ -3,6 +3,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { release } from "node:os";
 import { join } from "node:path";
+import { platform } from "../../session/platform";
 
 export interface MachineFacts {
   system: "linux" | "wsl" | "container" | "windows" | "macos";
@@ -26,8 +27,7 @@ export function countPciCards(folder = "/sys/bus/pci/devices"): number | undefin
 }
 
 export function readMachineFacts(): MachineFacts {
-  if (process.platform === "darwin") return { system: "macos" };
-  if (process.platform === "win32") return { system: "windows" };
+  if (platform.name !== "linux") return { system: platform.name };
   const contained =
     existsSync("/.dockerenv") || existsSync("/run/.containerenv") || "KUBERNETES_SERVICE_HOST" in process.env;
   // WSL shows a virtual adapter in place of the card.

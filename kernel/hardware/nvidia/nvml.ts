@@ -1,6 +1,7 @@
 // NVML, the library behind nvidia-smi. It sees every card, whatever CUDA_VISIBLE_DEVICES says, and
 // numbers them its own way, so cards are asked for by UUID. Reading it costs no device memory.
 
+import { platform } from "../../session/platform";
 import { CONSTANTS, NVML_FUNCTIONS } from "./declarations";
 import { type NativeFunction, openLibrary, readNumber, readOut, readText } from "./library";
 
@@ -32,8 +33,7 @@ const handles = new Map<string, unknown>();
 
 function start(): { nvml?: Nvml; status?: number } {
   if (started) return started;
-  const file = process.platform === "win32" ? "nvml.dll" : "libnvidia-ml.so.1";
-  const { functions } = openLibrary(file, NVML_FUNCTIONS);
+  const { functions } = openLibrary(platform.nvidiaLibraries.nvml, NVML_FUNCTIONS);
   const status = functions?.nvmlInit_v2();
   return (started = { nvml: status === 0 ? functions : undefined, status });
 }

@@ -1,7 +1,8 @@
 // The ways in which TensorFlow's native library lies on disk: a PyPI wheel, a conda package, a C archive.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { onWindows } from "../windows";
+import { entriesOf } from "../../session/folders";
+import { platform } from "../../session/platform";
 
 export interface TensorFlowFiles {
   /** To load in this order: what the library needs first, the framework, then the C API. */
@@ -34,27 +35,9 @@ const CUDA_LOAD_ORDER = [
   ["cuda_cupti", "cupti"],
 ];
 
-/** A folder's entries, or none when it cannot be read. */
-export function entriesOf(folder: string): string[] {
-  try {
-    return readdirSync(folder).sort();
-  } catch {
-    return [];
-  }
-}
-
-/** The site-packages folders of a Python prefix. */
-function sitePackages(prefix: string): string[] {
-  if (onWindows) return [join(prefix, "Lib", "site-packages")];
-  const lib = join(prefix, "lib");
-  return entriesOf(lib)
-    .filter((name) => /^python3/.test(name))
-    .flatMap((name) => [join(lib, name, "site-packages"), join(lib, name, "dist-packages")]);
-}
-
 /** Looks in a folder of libraries, a site-packages folder, or the prefix of an environment. */
 export function findUnder(folder: string): TensorFlowFiles | undefined {
-  const wheels = [folder, ...sitePackages(folder)].map((site) => join(site, "tensorflow"));
+  const wheels = [folder, ...platform.sitePackages(folder)].map((site) => join(site, "tensorflow"));
   for (const candidate of [folder, ...wheels, join(folder, "lib")]) {
     const files = findIn(candidate);
     if (files) return files;
@@ -62,7 +45,7 @@ export function findUnder(folder: string): TensorFlowFiles | undefined {
 }
 
 function findIn(folder: string): TensorFlowFiles | undefined {
-  if (onWindows) {
+  if (platform.tensorflowLinksPython) {
     const api = [folder, join(folder, "python")]
       .map((place) => join(place, WINDOWS_LIBRARY))
       .find(existsSync);

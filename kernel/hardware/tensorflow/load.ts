@@ -1,7 +1,7 @@
 import type { LibraryHandle } from "koffi";
 import { loadPermanently } from "../ffi";
 import { loadCudaLibrary } from "../nvidia/cuda-libraries";
-import { cRuntime, diagnoseVisualCpp, exportVariables, onWindows } from "../windows";
+import { diagnoseVisualCpp, exportVariables, withCRuntime } from "../windows";
 import type { FoundTensorFlow } from "./locate";
 
 const TOOLKIT_FLAG = "--xla_gpu_cuda_data_dir";
@@ -20,11 +20,10 @@ export function loadTensorFlow(found: FoundTensorFlow): LibraryHandle[] {
   // TensorFlow looks for the CUDA runtime once, even for `cpu`, and keeps what it finds. If that is the
   // wrong one, a later op on a card aborts. Loading the runtime touches no card.
   if (found.cudaBuild) loadCudaLibrary(found, "libcudart.so.12");
-  if (onWindows) exportVariables(/^(TF|XLA|ONEDNN|OMP)_/);
+  exportVariables(/^(TF|XLA|ONEDNN|OMP)_/);
   try {
     const libraries = found.libraries.map((path) => loadPermanently(path)).reverse();
-    // Elsewhere a library also gives the symbols of those that it links, such as memcpy.
-    return onWindows ? [...libraries, cRuntime()] : libraries;
+    return withCRuntime(libraries);
   } catch (error) {
     const noRuntime = diagnoseVisualCpp();
     throw noRuntime ? new Error(noRuntime.reason, { cause: error }) : error;

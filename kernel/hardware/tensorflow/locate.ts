@@ -1,10 +1,9 @@
 // Finds TensorFlow's native library by looking at folders alone: no Python runs and nothing is loaded.
 import { existsSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { delimiter, dirname, join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { homes, writableHome } from "../../session/home";
+import { platform } from "../../session/platform";
 import type { Unavailable } from "../unavailable";
-import { onWindows } from "../windows";
 import { filesAround, findUnder, type TensorFlowFiles } from "./layouts";
 import { findToolkit } from "./toolkit";
 
@@ -65,20 +64,7 @@ function* places(env: NodeJS.ProcessEnv): Generator<[source: string, folder: str
   if (env.DEVICELAB_INSTALLED_TENSORFLOW) yield ["found at install", env.DEVICELAB_INSTALLED_TENSORFLOW];
   if (env.VIRTUAL_ENV) yield ["the active Python environment", env.VIRTUAL_ENV];
   if (env.CONDA_PREFIX) yield ["the active conda environment", env.CONDA_PREFIX];
-  if (onWindows) {
-    const prefix = foldersOf(env.PATH).find((folder) => existsSync(join(folder, "python.exe")));
-    if (prefix) yield ["the Python on PATH", prefix];
-    return;
-  }
-  const bin = foldersOf(env.PATH).find((folder) => existsSync(join(folder, "python3")));
-  if (bin) yield ["the Python on PATH", dirname(bin)];
-  yield ["the user's Python packages", join(env.HOME || homedir(), ".local")];
-  for (const folder of foldersOf(env.LD_LIBRARY_PATH)) yield ["LD_LIBRARY_PATH", folder];
-  for (const prefix of ["/usr/local", "/opt/homebrew"]) yield ["the system", prefix];
-}
-
-function foldersOf(list = ""): string[] {
-  return list.split(delimiter).filter(Boolean);
+  yield* platform.tensorflowPlaces(env);
 }
 
 /** False if the version is unknown. */

@@ -9,7 +9,6 @@ import { isAbsolute, relative } from "node:path";
 import type { Converter } from "tslab/dist/converter";
 import type { CodeMetadata } from "tslab/dist/metadata";
 import ts from "typescript";
-import { onWindows } from "../../hardware/windows";
 import { Project } from "./project";
 import { compilerPath } from "./resolution";
 
@@ -73,7 +72,6 @@ export function loadTslab(onCheck: (file: ts.SourceFile) => void): Tslab {
 
 /** The converter takes every file on another drive than the notebook's for one of its own package. */
 function withOtherDrives(system: ts.System): ts.System {
-  if (!onWindows) return system;
   const readerOf = (path: string): ts.System =>
     isAbsolute(relative(system.getCurrentDirectory(), path)) ? ts.sys : system;
   return Object.assign(Object.create(system), {

@@ -1,7 +1,7 @@
-import { onWindows } from "../../hardware/windows";
 import { UsageError } from "../../session/errors";
 import { note } from "../../session/output";
 import { scopeEntries } from "../../session/scope";
+import { platform } from "../../session/platform";
 import { runProgram } from "./program";
 
 interface Shell {
@@ -49,7 +49,7 @@ function expandCommand(
   variables: Map<string, unknown>,
 ): { command: string; env: Record<string, string> } {
   const env: Record<string, string> = {};
-  const shell = onWindows ? CMD : SH;
+  const shell = { sh: SH, cmd: CMD }[platform.shell];
   const expand = (text: string, quoted: boolean): string =>
     text.replace(/(?<!\$)\{([\p{ID_Continue}$]+)\}/gu, (whole, name: string) => {
       if (!variables.has(name)) return whole;
