@@ -1,5 +1,5 @@
-// How the operating systems differ. Other files ask `platform` for what they need, and never ask whether this is
-// Windows. Calls of Windows' own API are in hardware/windows.ts.
+// How Windows differs from Linux and macOS. Other files ask `platform` for what they need, and do not compare
+// `process.platform` with "win32". Calls of Windows' own API, but for `keepLoaded`, are in hardware/windows.ts.
 import { spawnSync } from "node:child_process";
 import { accessSync, constants, existsSync, lstatSync, mkdtempSync, rmdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
