@@ -24,6 +24,10 @@ program
   .description("copy the course to a folder, never over a changed file")
   .argument("<DIR>", "", toPath)
   .option("--solutions", "copy the solutions too")
+  .option(
+    "--hosted <SOURCE>",
+    "write Python notebooks for Colab or Kaggle, which install this wheel or git URL",
+  )
   .action(async (folder: string, options) => (await import("./labs")).labs(folder, options));
 
 program

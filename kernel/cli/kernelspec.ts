@@ -3,7 +3,9 @@ import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } fr
 import { dirname, join } from "node:path";
 import { installedFolders, KERNEL_NAME } from "../hardware/jupyter";
 import { findTensorFlow } from "../hardware/tensorflow/locate";
+import { PROTOCOL_VERSION } from "../protocol/wire";
 import { ExplainedError } from "../session/errors";
+import { wheelPython } from "../session/installation";
 import { bundlePath, packageRoot } from "../paths";
 
 export const KERNEL_IDENTITY = {
@@ -12,15 +14,24 @@ export const KERNEL_IDENTITY = {
   language: "typescript",
 };
 
-export function writeKernelspec(dataFolder: string): string {
+/** The arguments with which the wheel's Python starts a kernel. */
+export const WHEEL_LAUNCHER = ["-m", "devicelab.kernel"];
+
+interface Launch {
+  argv: string[];
+  env?: NodeJS.ProcessEnv;
+}
+
+export function writeKernelspec(dataFolder: string, { argv, env }: Launch = launchFromHere()): string {
   const { kernel } = installedFolders(dataFolder);
   const file = join(kernel, "kernel.json");
   const spec = {
-    argv: [process.execPath, bundlePath("supervisor"), "{connection_file}"],
+    argv: [...argv, "{connection_file}"],
     display_name: KERNEL_IDENTITY.display_name,
     language: KERNEL_IDENTITY.language,
     interrupt_mode: "message",
-    env: { ...settingsIn(file), DEVICELAB_INSTALLED_TENSORFLOW: tensorFlowFolder() },
+    kernel_protocol_version: PROTOCOL_VERSION,
+    env: { ...settingsIn(file), ...env },
   };
   mkdirSync(kernel, { recursive: true });
   writeFileSync(file, `${JSON.stringify(spec, null, 2)}\n`);
@@ -38,10 +49,12 @@ export function copyExtension(dataFolder: string): string {
   return extension;
 }
 
-/** A Jupyter in another environment would not find the library that is visible from here. */
-function tensorFlowFolder(): string | undefined {
+function launchFromHere(): Launch {
+  if (wheelPython) return { argv: [wheelPython, ...WHEEL_LAUNCHER] };
+  // A Jupyter in another environment would not find the library that is visible from here.
   const found = findTensorFlow();
-  return "reason" in found ? undefined : dirname(found.libraries.at(-1)!);
+  const DEVICELAB_INSTALLED_TENSORFLOW = "reason" in found ? undefined : dirname(found.libraries.at(-1)!);
+  return { argv: [process.execPath, bundlePath("supervisor")], env: { DEVICELAB_INSTALLED_TENSORFLOW } };
 }
 
 /** Variables that an administrator added to an earlier kernelspec survive an upgrade. */

@@ -5,6 +5,7 @@ import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { UsageError } from "../session/errors";
 import { entriesOf } from "../session/folders";
 import { expandHome, writableHome } from "../session/home";
+import { COMMAND, wheelPython } from "../session/installation";
 import { platform } from "../session/platform";
 import { installTemplate } from "./export-template";
 import { copyExtension, writeKernelspec } from "./kernelspec";
@@ -21,11 +22,7 @@ export async function lab(args: string[]): Promise<number> {
   const { python } = await ensureJupyterLab();
   await ensureTensorFlow();
   await ensureOnnx();
-  const dataFolder = join(writableHome(), "share", "jupyter");
-  writeKernelspec(dataFolder);
-  copyExtension(dataFolder);
-  installTemplate(dataFolder, python);
-  const JUPYTER_PATH = [dataFolder, process.env.JUPYTER_PATH].filter(Boolean).join(delimiter);
+  const JUPYTER_PATH = [provideDataFolder(python), process.env.JUPYTER_PATH].filter(Boolean).join(delimiter);
   const server = spawn(python, ["-c", START_LAB, ...jupyterArgs], {
     env: { ...process.env, JUPYTER_PATH },
     stdio: "inherit",
@@ -37,12 +34,22 @@ export async function lab(args: string[]): Promise<number> {
   return status ?? 1;
 }
 
+/** A Jupyter in the wheel's environment needs none. */
+function provideDataFolder(python: string): string | undefined {
+  if (python === wheelPython) return undefined;
+  const dataFolder = join(writableHome(), "share", "jupyter");
+  writeKernelspec(dataFolder);
+  copyExtension(dataFolder);
+  installTemplate(dataFolder, python);
+  return dataFolder;
+}
+
 export function jupyterArguments(args: string[]): string[] {
   const hasPlace = args.length > 0 && !args[0].startsWith("-");
   const place = resolve(hasPlace ? expandHome(args[0]) : ".");
   const own = args.slice(hasPlace ? 1 : 0);
   if (!existsSync(place)) {
-    throw new UsageError(`${place} does not exist. To put the course there: npx devicelab labs "${args[0]}"`);
+    throw new UsageError(`${place} does not exist. To put the course there: ${COMMAND} labs "${args[0]}"`);
   }
   const isFile = statSync(place).isFile();
   // JupyterLab refuses an option that is given twice, so the user's replace ours.

@@ -3,8 +3,11 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, sep } from "node:path";
 import { ExplainedError, UsageError } from "../session/errors";
 import { writeAtomically } from "../session/files";
+import { COMMAND } from "../session/installation";
 import { packageRoot } from "../paths";
 import { plural } from "../shared/format/units";
+import { toHosted } from "./hosted";
+import { readNotebook } from "./notebook/read";
 
 /** The checksum of each file when it was copied. It shows whether the student has changed the file. */
 const RECORD = ".devicelab-labs.json";
@@ -16,23 +19,33 @@ export interface CourseCopy {
   kept: string[];
 }
 
-export function labs(folder: string, { solutions = false }: { solutions?: boolean }): void {
-  const { copied, kept } = copyCourse(join(packageRoot, "notebooks"), folder, solutions);
-  console.log(copied.length ? `Copied ${plural(copied.length, "file")} to ${folder}` : "Nothing new to copy");
-  for (const file of kept) console.log(`Kept your ${file}. For a fresh copy, rename it and run this again.`);
-  console.log(`To start: npx devicelab lab ${/^[\w./-]+$/.test(folder) ? folder : `"${folder}"`}`);
+export interface LabsOptions {
+  solutions?: boolean;
+  /** Where the labs' first cell installs devicelab from, if they are to be Python notebooks. */
+  hosted?: string;
 }
 
-export function copyCourse(course: string, folder: string, solutions = false): CourseCopy {
+export function labs(folder: string, options: LabsOptions): void {
+  const { copied, kept } = copyCourse(join(packageRoot, "notebooks"), folder, options);
+  console.log(copied.length ? `Copied ${plural(copied.length, "file")} to ${folder}` : "Nothing new to copy");
+  for (const file of kept) console.log(`Kept your ${file}. For a fresh copy, rename it and run this again.`);
+  if (options.hosted) return console.log("To start: upload a lab to the service, and run its first cell.");
+  console.log(`To start: ${COMMAND} lab ${/^[\w./-]+$/.test(folder) ? folder : `"${folder}"`}`);
+}
+
+export function copyCourse(
+  course: string,
+  folder: string,
+  { solutions = false, hosted }: LabsOptions = {},
+): CourseCopy {
   if (!existsSync(course)) throw new ExplainedError(`${course} is missing. Install devicelab again.`);
   if (existsSync(folder) && !statSync(folder).isDirectory()) {
     throw new UsageError(`${folder} is a file. Name a folder for the course.`);
   }
   const record = readRecord(join(folder, RECORD));
   const result: CourseCopy = { copied: [], kept: [] };
-  for (const file of courseFiles(course, solutions)) {
+  for (const [file, content] of readCourse(course, solutions, hosted)) {
     const target = join(folder, file);
-    const content = readFileSync(join(course, file));
     const present = existsSync(target) ? readFileSync(target) : undefined;
     if (!present?.equals(content)) {
       // A copy that was cut short holds nothing that the student wrote.
@@ -51,6 +64,15 @@ export function copyCourse(course: string, folder: string, solutions = false): C
     writeAtomically(join(folder, RECORD), `${JSON.stringify(record, null, 2)}\n`);
   }
   return result;
+}
+
+function readCourse(course: string, solutions: boolean, hosted?: string): [file: string, content: Buffer][] {
+  const files = courseFiles(course, solutions);
+  return files.map((file) => {
+    const path = join(course, file);
+    if (hosted === undefined || !file.endsWith(".ipynb")) return [file, readFileSync(path)];
+    return [file, Buffer.from(`${JSON.stringify(toHosted(readNotebook(path), hosted, files), null, 1)}\n`)];
+  });
 }
 
 function courseFiles(course: string, solutions: boolean): string[] {

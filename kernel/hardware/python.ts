@@ -3,6 +3,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { homes } from "../session/home";
+import { wheelPython } from "../session/installation";
 import { platform } from "../session/platform";
 
 export interface PythonEnvironment {
@@ -68,6 +69,7 @@ export function* findBasePythons(): Generator<BasePython> {
 }
 
 function* pythonCommands(): Generator<string[]> {
+  if (wheelPython) yield [wheelPython];
   for (const name of [...platform.pythonNames, ...VERSIONED_NAMES]) {
     yield* platform.findPrograms(name).map((path) => [path]);
   }
@@ -75,6 +77,7 @@ function* pythonCommands(): Generator<string[]> {
 }
 
 export function findActivePython(): string | undefined {
+  if (wheelPython) return wheelPython;
   if (platform.hasPlaceholderPython) return findBasePythons().next().value?.path;
   return platform.pythonNames.flatMap(platform.findPrograms)[0];
 }

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve, sep } from "node:path";
 import { packageRoot } from "../paths";
+import { wheelPython } from "./installation";
 import { platform } from "./platform";
 
 /** A path that starts with `~` is in the home folder, as in a shell. Every path that a user gives goes through it. */
@@ -19,6 +20,8 @@ export function userCache(env: NodeJS.ProcessEnv = process.env): string {
 /** Folders that may hold the private Python environment and TensorFlow, in order of preference. */
 export function homes(env: NodeJS.ProcessEnv = process.env): string[] {
   if (env.DEVICELAB_HOME) return [resolve(expandHome(env.DEVICELAB_HOME, env))];
+  // pip would leave behind whatever is added to its package.
+  if (wheelPython) return [join(userCache(env), "pip")];
   return [join(packageRoot, ".devicelab"), userCache(env)];
 }
 

@@ -17,7 +17,7 @@ test("copies the course, and the solutions only on request", () => {
   const [course, folder] = [scratchFolder(COURSE), join(scratchFolder(), "new", "course")];
   expect(copyCourse(course, folder).copied).toEqual(["01-a.ipynb", "02-b.ipynb", "models/m.onnx"]);
   expect(copyCourse(course, folder)).toEqual({ copied: [], kept: [] });
-  expect(copyCourse(course, folder, true).copied).toEqual(["solutions/01-a.ipynb"]);
+  expect(copyCourse(course, folder, { solutions: true }).copied).toEqual(["solutions/01-a.ipynb"]);
 });
 
 test("a newer course replaces untouched files, restores deleted ones and keeps changed ones", () => {

@@ -19,6 +19,8 @@ export interface Cell {
   metadata: { tags?: string[] };
   execution_count?: number | null;
   outputs?: Output[];
+  /** By name, then by MIME type. */
+  attachments?: Record<string, Record<string, string | string[]> | undefined>;
 }
 
 export interface Notebook {

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { peerDependencies } from "../../../package.json";
 import { diagnoseWheelSupport } from "../../hardware/cuda-build";
 import { explainNoOrtBuild, ORT_PACKAGE } from "../../onnx/runtime/library";
+import { findOnnxLibrary } from "../../hardware/onnx-wheel";
 import { findTensorFlow } from "../../hardware/tensorflow/locate";
 import { proxySettings } from "../../session/network/proxy";
 import { findPackage } from "../../session/packages";
@@ -17,6 +18,10 @@ const CUDA_PROVIDER = "bin/napi-v6/linux/x64/libonnxruntime_providers_cuda.so";
 export async function ensureOnnx(options: EnsureOptions = {}): Promise<void> {
   const noBuild = explainNoOrtBuild();
   if (noBuild) return options.retry ? say(`Warning: ${noBuild}, so cells cannot import it.`) : undefined;
+  // With pip it is an extra, and its provider comes with it.
+  const fromPip = findOnnxLibrary();
+  if (fromPip && "reason" in fromPip && options.retry) say(`Warning: ${fromPip.reason}. ${fromPip.remedy}`);
+  if (fromPip) return;
   await ensureOptional(
     {
       name: "ONNX Runtime",

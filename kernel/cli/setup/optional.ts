@@ -3,6 +3,7 @@ import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../session/errors";
 import { isOffline, writableHome } from "../../session/home";
+import { COMMAND } from "../../session/installation";
 import { withLock } from "./lock";
 import { say } from "./tools";
 
@@ -29,7 +30,7 @@ export async function ensureOptional(part: OptionalPart, { retry }: EnsureOption
   const failed = join(home, `${part.name.toLowerCase().replace(/\W+/g, "-")}.failed`);
   const warn = (why: string): void =>
     say(
-      `Warning: ${part.name} is not installed: ${why}\n${part.consequence} To try again: npx devicelab setup${part.cuda ? " --cuda" : ""}`,
+      `Warning: ${part.name} is not installed: ${why}\n${part.consequence} To try again: ${COMMAND} setup${part.cuda ? " --cuda" : ""}`,
     );
   if (isOffline()) return warn("DEVICELAB_OFFLINE forbids the download.");
   if (!retry && existsSync(failed)) return warn(`the last attempt failed (see ${failed}).`);

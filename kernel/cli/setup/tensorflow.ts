@@ -6,6 +6,7 @@ import { findUnder } from "../../hardware/tensorflow/layouts";
 import { findTensorFlow } from "../../hardware/tensorflow/locate";
 import { diagnoseCudaOnWindows, diagnoseVisualCpp } from "../../hardware/windows";
 import { ExplainedError } from "../../session/errors";
+import { wheelPython } from "../../session/installation";
 import { platform } from "../../session/platform";
 import { wantsCuda } from "./card";
 import { pipOrConda } from "./conda";
@@ -49,7 +50,8 @@ export async function ensureTensorFlow(options: EnsureOptions = {}): Promise<voi
     const why = cpuWheel ? `${found.reason}. ${found.remedy}` : `TensorFlow has no build for ${machine}.`;
     return say(`Warning: ${why}\n${JAVASCRIPT_WARNING}`);
   }
-  if (wantsCuda(options)) {
+  // With pip, CUDA is an extra that the user chooses, so only `setup` adds it.
+  if ((options.retry || !wheelPython) && wantsCuda(options)) {
     const problem = await findCudaProblem(options);
     if (!problem) return;
     const unsupported = diagnoseWheelSupport();

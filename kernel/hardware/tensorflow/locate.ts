@@ -2,6 +2,7 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { expandHome, homes, writableHome } from "../../session/home";
+import { COMMAND, wheelPython } from "../../session/installation";
 import { platform } from "../../session/platform";
 import type { Unavailable } from "../unavailable";
 import { filesAround, findUnder, type TensorFlowFiles } from "./layouts";
@@ -35,7 +36,7 @@ function search(env: NodeJS.ProcessEnv): FoundTensorFlow | MissingTensorFlow {
   }
   return {
     reason,
-    remedy: "Run `npx devicelab setup`, or set DEVICELAB_LIBTENSORFLOW to a folder that holds the library.",
+    remedy: `Run \`${COMMAND} setup\`, or set DEVICELAB_LIBTENSORFLOW to a folder that holds the library.`,
   };
 }
 
@@ -61,7 +62,8 @@ function* places(env: NodeJS.ProcessEnv): Generator<[source: string, folder: str
     yield ["devicelab's own copy", join(home, "tensorflow")];
     yield ["devicelab's own conda environment", join(home, "conda")];
   }
-  if (env.DEVICELAB_INSTALLED_TENSORFLOW) yield ["found at install", env.DEVICELAB_INSTALLED_TENSORFLOW];
+  const installed = env.DEVICELAB_INSTALLED_TENSORFLOW;
+  if (installed) yield [wheelPython ? "devicelab's Python environment" : "found at install", installed];
   if (env.VIRTUAL_ENV) yield ["the active Python environment", env.VIRTUAL_ENV];
   if (env.CONDA_PREFIX) yield ["the active conda environment", env.CONDA_PREFIX];
   yield* platform.tensorflowPlaces(env);
