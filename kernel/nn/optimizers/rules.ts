@@ -1,4 +1,9 @@
-// The optimizers that are made of plain ops. docs/blocks.md lists where they differ from PyTorch's.
+// The optimizers that are made of plain ops. They take PyTorch's steps, except where a tfjs program would change:
+// - The defaults are tfjs's, such as an epsilon of 1e-7, and 0.1 to start Adagrad's sum.
+// - Adagrad and RMSProp have epsilon inside the root, so gradients below about 0.001 take smaller steps.
+// - RMSProp's momentum includes the rate, as in Graves's formula, so a new rate applies only to later gradients.
+// - Centred RMSProp counts a variance that rounds below 0 as 0.
+// - Adamax adds epsilon to the norm when dividing, and its `decay` lowers the rate at each step.
 import type { Operand, Operands } from "./formula";
 import type { Rule } from "./rule";
 
