@@ -7,16 +7,18 @@ const INTRODUCTION = `<!-- Written by \`npm run docs\` from kernel/magics/. Edit
 
 # Magics
 
-A magic is a line that starts with \`%\`, outside any string, comment or unfinished expression. A cell magic starts with
-\`%%\`, is the first line that is not blank or a comment, and applies to the rest of the cell. Either may end in a
-\`// comment\`. \`%name?\` shows a magic's help, and Tab completes its name, options and values.
+A magic is a line that starts with \`%\`. A cell magic starts with \`%%\`, comes before the cell's code, and applies to all of it.
+Cell magics stack, so \`%%profile\` may follow \`%%device cpu\`. \`%name?\` shows a magic's help, and Tab completes its options.
+A wrong magic or option stops the cell before any of it runs.
 
-Two more forms come from IPython. \`!command\` runs a shell command, unless its first word is a name in scope.
-[\`name?\`](kernel.md#help) shows a name's type and documentation.`;
+In an argument, \`{expression}\` stands for its value, as in \`%device {name}\`. \`--\` ends the options. Only \`%time\` and \`%timeit\`
+work inside a block or a function.
+
+\`!command\` runs a shell command, unless its first word is a name in scope. In \`!ls {folder}\`, the variable's value is one argument.
+A command that fails gets a note, and does not fail the cell.`;
 
 export function composeMagicsPage(): string {
-  const index = magics.map(({ name, summary }) => [`[\`%${name}\`](#${name})`, escapeText(summary)]);
-  return [INTRODUCTION, table(["Magic", "Does"], index), ...magics.map(describe)].join("\n\n");
+  return [INTRODUCTION, ...magics.map(describe)].join("\n\n");
 }
 
 function describe({ name, summary, forms, options = [] }: Magic): string {

@@ -1,17 +1,16 @@
 // Runs real code in JupyterLab, and photographs the results.
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Locator } from "playwright-core";
 import { packageRoot } from "../kernel/paths";
+import { readBlocks } from "../test/docs/blocks";
 import { startLab } from "../test/support/lab";
 import { drawnTraces, NotebookPage, writeNotebook } from "../test/support/notebook-page";
 
 const NOTEBOOK = "training.ipynb";
 const MAX_TRIES = 5;
 
-const readme = readFileSync(join(packageRoot, "README.md"), "utf8");
-/** The README's picture is of its own example. */
-const [WEIGHTS, SWEEP] = [...readme.matchAll(/^```ts\r?\n([^]*?)\r?\n```/gm)].map(([, code]) => code);
+/** The README's pictures are of its own examples. */
+const [WEIGHTS, SWEEP, GPT2] = readBlocks("README.md").map(({ code }) => code);
 
 const SET_UP = `import * as tf from "@tensorflow/tfjs";
 %device sim:t4
@@ -33,44 +32,70 @@ for (let step = 0; step < 100; step++) {
 
 const imagePath = (name: string): string => join(packageRoot, "docs", "images", name);
 
-/** The browser and the type checker share the cores at first, which spoils the CPU's shortest times. */
-async function runSweep(notebook: NotebookPage): Promise<Locator> {
-  for (let tries = 0; tries < MAX_TRIES; tries++) {
-    const cell = await notebook.run(SWEEP);
-    await drawnTraces(cell.locator(".dl-chart"));
-    const remarks = (await cell.locator(".dl-remark").allTextContents()).join("\n");
-    console.log(remarks);
-    if (tries > 0 && /^Crossover: sim:t4.* overtakes cpu.*$/.test(remarks)) return cell;
-  }
-  throw new Error("The sweep does not show what the README says. Try again on an idle machine.");
+/** Photographs a cell's profile, from its top to the end of `last`. */
+async function photograph(cell: Locator, last: Locator, name: string): Promise<void> {
+  await cell.evaluate((node) => node.scrollIntoView());
+  const [whole, end] = [(await cell.locator(".dl-profile").boundingBox())!, (await last.boundingBox())!];
+  const clip = { ...whole, height: end.y + end.height - whole.y };
+  await cell.page().screenshot({ path: imagePath(name), clip });
 }
 
-const lab = await startLab({ scale: 1.5 });
-try {
-  const { page } = lab;
-  const notebook = new NotebookPage(page);
-  await page.setViewportSize({ width: 1100, height: 1100 });
-  writeNotebook(lab, NOTEBOOK, []);
-  await notebook.load(`${lab.url}/lab`);
-  await notebook.command("application:toggle-left-area");
-  await notebook.open(NOTEBOOK);
-  await notebook.run(WEIGHTS);
-  const sweep = await runSweep(notebook);
-  await sweep.locator(".dl-profile").screenshot({ path: imagePath("overtake.png") });
+const SCENES: Record<string, (notebook: NotebookPage) => Promise<void>> = {
+  async gpt2(notebook) {
+    await notebook.run(WEIGHTS);
+    const cell = await notebook.run(GPT2);
+    await photograph(cell, cell.locator(".dl-finding").last(), "gpt2.png");
+  },
 
-  await page.setViewportSize({ width: 1320, height: 1270 });
-  await notebook.command("devicelab:show-panel");
-  await notebook.run(SET_UP);
-  const cell = await notebook.run(TRAIN);
-  for (const chart of await cell.locator(".dl-chart").all()) await drawnTraces(chart);
-  await notebook.command("docmanager:save");
-  await page.getByText("Saving completed").waitFor({ state: "hidden" });
-  await cell.evaluate((node) => node.scrollIntoView());
-  await page.screenshot({ path: imagePath("profile.png") });
+  async profile(notebook) {
+    const { page } = notebook;
+    await page.setViewportSize({ width: 1320, height: 1270 });
+    await notebook.command("devicelab:show-panel");
+    await notebook.run(SET_UP);
+    const cell = await notebook.run(TRAIN);
+    for (const chart of await cell.locator(".dl-chart").all()) await drawnTraces(chart);
+    await notebook.command("docmanager:save");
+    await page.getByText("Saving completed").waitFor({ state: "hidden" });
+    await cell.evaluate((node) => node.scrollIntoView());
+    await page.screenshot({ path: imagePath("profile.png") });
 
-  await page.locator(".dl-picker-button").click();
-  await page.locator('.dl-menu-item[data-key="cpu"]').waitFor();
-  await page.locator(".dl-menu").screenshot({ path: imagePath("picker.png") });
-} finally {
-  await lab.stop();
+    await page.locator(".dl-picker-button").click();
+    await page.locator('.dl-menu-item[data-key="cpu"]').waitFor();
+    await page.locator(".dl-menu").screenshot({ path: imagePath("picker.png") });
+  },
+
+  async sweep(notebook) {
+    await notebook.run(WEIGHTS);
+    for (let tries = 0; tries < MAX_TRIES; tries++) {
+      const cell = await notebook.run(SWEEP);
+      const chart = cell.locator(".dl-chart");
+      await drawnTraces(chart);
+      const remarks = (await cell.locator(".dl-remark").allTextContents()).join("\n");
+      console.log(remarks);
+      // The browser and the type checker share the cores at first, which spoils the CPU's shortest times.
+      if (tries > 0 && /^Crossover: sim:t4.* overtakes cpu.*$/.test(remarks))
+        return photograph(cell, chart, "overtake.png");
+    }
+    throw new Error("The sweep does not show what the README says. Try again on an idle machine.");
+  },
+};
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENES);
+const unknown = names.find((name) => !Object.hasOwn(SCENES, name));
+if (unknown)
+  throw new Error(`There is no scene "${unknown}". Choose from ${Object.keys(SCENES).join(", ")}.`);
+
+for (const name of names) {
+  const lab = await startLab({ scale: 1.5 });
+  try {
+    const notebook = new NotebookPage(lab.page);
+    await lab.page.setViewportSize({ width: 1100, height: 1400 });
+    writeNotebook(lab, NOTEBOOK, []);
+    await notebook.load(`${lab.url}/lab`);
+    await notebook.command("application:toggle-left-area");
+    await notebook.open(NOTEBOOK);
+    await SCENES[name](notebook);
+  } finally {
+    await lab.stop();
+  }
 }

@@ -1,4 +1,4 @@
-// Usage: npm run screenshot
+// Usage: npm run screenshot -- [SCENE...]
 // Retakes the pictures in docs/images. It needs what the browser tests need.
 import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
@@ -16,6 +16,9 @@ await build({
   format: "esm",
   packages: "external",
 });
-for (const args of [["scripts/setup.mjs", "--requirements", "test/requirements.txt"], [outfile]]) {
+for (const args of [
+  ["scripts/setup.mjs", "--requirements", "test/requirements.txt"],
+  [outfile, ...process.argv.slice(2)],
+]) {
   execFileSync(process.execPath, args, { cwd, stdio: "inherit" });
 }

@@ -41,3 +41,11 @@ export function findBlocks(page: string, text: string): Block[] {
   }
   return blocks;
 }
+
+export function isCell({ language, mark }: Block): boolean {
+  return language === "ts" && (mark === "" || mark === "throws");
+}
+
+export function isProgram({ language, mark }: Block): boolean {
+  return language === "js" && mark === "";
+}

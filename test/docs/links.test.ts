@@ -24,7 +24,7 @@ function readProse(page: string) {
 
 function findLinks(page: string) {
   const prose = readProse(page).replace(/`[^`\n]*`/g, "");
-  return [...prose.matchAll(/\]\(([^)\s]+)\)/g)]
+  return [...prose.matchAll(/(?:\]\(|<img src=")([^)"\s]+)[)"]/g)]
     .map(([, link]) => link)
     .filter((link) => !/^\w+:/.test(link));
 }

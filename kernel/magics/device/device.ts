@@ -9,16 +9,16 @@ export const deviceMagic: Magic = {
   forms: [
     {
       usage: "%device",
-      help: "Lists every device: what it is, its memory and load, and why one is not available.",
+      help: "Lists every device with its memory and load, or why it is not available.",
     },
     {
       usage: "%device NAME",
-      help: "Selects a device from here on, or the first available of a list such as gpu,sim.",
+      help: "Selects a device, or the first available of a list such as gpu,sim.",
     },
     { usage: "%%device [NAME] [--sync] [--nan]", help: "The same for this cell alone." },
     {
       usage: "%device sync on|off [--nan]",
-      help: "Waits for each op, so that an error is thrown by the line that launched it.",
+      help: "Waits for each op, so that the launching line throws its error.",
     },
     { usage: "%device strict on|off", help: "Makes an implicit transfer an error, as it is in PyTorch." },
     {
@@ -27,15 +27,15 @@ export const deviceMagic: Magic = {
     },
     {
       usage: "%device limit SIZE|off",
-      help: "Caps tensor memory on the current device. 1 MB is 10^6 bytes, and 1 MiB 2^20.",
+      help: "Caps the device's tensor memory. 1 MB is 10^6 bytes, and 1 MiB 2^20.",
     },
     {
       usage: "%device precision fp32|tf32|bf16|fp16",
-      help: "Sets the precision of matrix products and convolutions on the current device. Weights stay float32.",
+      help: "Sets mixed precision (autocast) for the current device.",
     },
     {
       usage: "%device doctor",
-      help: "Checks every part from the card to Jupyter, with a remedy for each broken one.",
+      help: "Checks every part from the card to Jupyter, and gives remedies.",
     },
     {
       usage: "%device bench [NAME]",

@@ -62,7 +62,7 @@ export const estimateMagic: Magic = {
     {
       name: "precision",
       value: "NAME",
-      help: "fp32, tf32, or mixed (bf16 or fp16), a transformer's default. int8 and int4 are for serving.",
+      help: "fp32, tf32, bf16, fp16 or mixed, a transformer's default. To serve: int8 or int4.",
       suggestions: PRECISIONS,
     },
     {

@@ -14,16 +14,17 @@ export const memoryMagic: Magic = {
   forms: [
     {
       usage: "%memory",
-      help: "Live tensors on each device, by variable and line, and those that no variable reaches.",
+      help: "Lists live tensors by variable and line, and then the orphans.",
     },
     {
       usage: "%memory free",
-      help: "Disposes of the tensors that no variable, closure, model or optimizer reaches.",
+      help: "Frees the orphans: tensors that no variable, closure, model or optimizer reaches.",
     },
     {
       usage: "%memory auto on|off",
-      help: "Frees those tensors without being asked, even inside a loop. Off by default. With neither word, shows the setting.",
+      help: "Keeps freeing them, even inside a loop. Off by default.",
     },
+    { usage: "%memory auto", help: "Shows that setting." },
   ],
   kinds: ["line"],
   suggest: (words) => NEXT_WORDS.get(words.join(" ").toLowerCase()) ?? [],

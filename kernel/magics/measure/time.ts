@@ -33,7 +33,7 @@ export const timeitMagic: Magic = {
     { usage: "const t = %timeit -o CODE", help: "The same, and keeps the times: t.average is in seconds." },
     {
       usage: "%%timeit [-n N] [-r N] [SETUP]",
-      help: "The same for the rest of the cell. SETUP is code that comes before each run, and is not timed.",
+      help: "The same for the cell. SETUP comes before each run, and is not timed.",
     },
   ],
   kinds: ["line", "cell"],
