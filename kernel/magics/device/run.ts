@@ -13,6 +13,7 @@ import { activeDevice } from "../../devices/selection";
 import { setCellModes, setLimit, setPrecision } from "../../devices/settings";
 import { probe } from "../../hardware/probe";
 import { ExplainedError, UsageError } from "../../session/errors";
+import { COMMAND } from "../../session/installation";
 import { findNearest } from "../../session/nearest";
 import { note, show } from "../../session/output";
 import { formatBytes, parseBytes } from "../../shared/format/units";
@@ -145,7 +146,7 @@ async function askDoctor(): Promise<string> {
   // Longer than the three checks in a row that doctor may have to wait for.
   const result = await probe<string>("diagnostics", ["doctor"], 600);
   if ("failure" in result)
-    throw new ExplainedError(`Doctor ${result.failure}. Run npx devicelab doctor in a terminal.`);
+    throw new ExplainedError(`Doctor ${result.failure}. Run ${COMMAND} doctor in a terminal.`);
   return result.answer;
 }
 

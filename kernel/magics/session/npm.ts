@@ -1,5 +1,6 @@
 import { delimiter, dirname } from "node:path";
 import { ExplainedError, UsageError } from "../../session/errors";
+import { npmCommand } from "../../session/installation";
 import type { Magic } from "../magic";
 import { runProgram } from "./program";
 
@@ -26,7 +27,7 @@ export const npmMagic: Magic = {
       PATH: [dirname(process.execPath), process.env.PATH].join(delimiter),
     };
     // Warnings go to stdout, because graders fail a cell that writes to stderr.
-    const failure = await runProgram("npm", args, { env, stdio: ["ignore", 1, 1] });
+    const failure = await runProgram(...npmCommand(args), { env, stdio: ["ignore", 1, 1] });
     if (failure) throw new ExplainedError(`npm ${words.join(" ")} ${failure}. Its output is above.`);
     return undefined;
   },
