@@ -1,5 +1,6 @@
 // Every check of `doctor` and `selftest`, in the order shown. The code of each is bound in
 // diagnostics.entry.ts, so that the commands themselves load nothing that can crash.
+import { COMMAND } from "../session/installation";
 import type { DeviceKind } from "../devices/catalogue/names";
 
 /** Doctor runs the checks of "machine". The self-test runs those of NVIDIA's "driver" and of each device. */
@@ -15,7 +16,7 @@ interface CheckSpec {
 }
 
 const CHECK_DRIVER = "Run nvidia-smi. If that fails too, reinstall NVIDIA's driver and reboot.";
-const REINSTALL = "The files may be damaged: delete them, and run `npx devicelab setup`.";
+const REINSTALL = `The files may be damaged: delete them, and run \`${COMMAND} setup\`.`;
 export const REINSTALL_TENSORFLOW = `${REINSTALL} Until then, set DEVICELAB_LIBTENSORFLOW=none to compute in plain JavaScript.`;
 
 const DEVICES = ["cpu", "cuda", "webgpu", "sim"] as const;
@@ -41,7 +42,7 @@ const SPECS = {
     "webgpu",
     "onnx",
   ),
-  jupyter: machine("Jupyter", "Run `npx devicelab setup`."),
+  jupyter: machine("Jupyter", `Run \`${COMMAND} setup\`.`),
   // Only set-up runs this one.
   "cuda-stack": { title: "CUDA stack", on: [] },
 

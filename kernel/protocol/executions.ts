@@ -120,7 +120,12 @@ export class Executions {
     };
     const show = (data: MimeBundle): void => publish("display_data", { data, metadata: {}, transient: {} });
     this.outputs?.flush();
-    if (isCounted(request)) this.history.add(++this.count, code);
+    // `%%devicelab` gives the number that its cell has in the Python notebook.
+    const { cellId, cellNumber } = request.metadata;
+    if (isCounted(request)) {
+      this.count = Number.isSafeInteger(cellNumber) ? Number(cellNumber) : this.count + 1;
+      this.history.add(this.count, code);
+    }
     if (!silent) this.outputs = new OutputBatcher(publish, this.count);
     publish("execute_input", { code, execution_count: this.count });
 
@@ -135,7 +140,6 @@ export class Executions {
       check.end("not-run");
       return stopped;
     }
-    const { cellId } = request.metadata;
     const result = await this.runners.execute({
       code,
       cell: isCounted(request) ? this.count : 0,

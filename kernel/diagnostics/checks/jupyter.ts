@@ -1,21 +1,22 @@
 import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { diagnoseZeromq, findJupyterLab, installedFolders, listDataFolders } from "../../hardware/jupyter";
 import { messageOf } from "../../session/errors";
+import { COMMAND } from "../../session/installation";
 import { failed, type CheckResult } from "../result";
 
 /** A kernelspec holds absolute paths, so it breaks when Node is upgraded or the package is moved. */
 function checkKernelspec(file: string): CheckResult | undefined {
   try {
     const { argv } = JSON.parse(readFileSync(file, "utf8")) as { argv: string[] };
-    const gone = argv.slice(0, 2).find((path) => !existsSync(path));
+    const gone = argv.slice(0, 2).find((path) => isAbsolute(path) && !existsSync(path));
     if (!gone) return undefined;
     return failed({
       reason: `${file} starts ${gone}, which is gone`,
-      remedy: "Run `npx devicelab install` again.",
+      remedy: `Run \`${COMMAND} install\` again.`,
     });
   } catch (error) {
-    const remedy = "Delete it, and run `npx devicelab install`.";
+    const remedy = `Delete it, and run \`${COMMAND} install\`.`;
     return failed({ reason: `${file} cannot be read: ${messageOf(error)}`, remedy });
   }
 }
@@ -25,18 +26,18 @@ export async function checkJupyter(): Promise<string | CheckResult> {
   if (noSockets) return failed(noSockets);
   const lab = findJupyterLab();
   if (!lab) {
-    const remedy = "`npx devicelab lab` installs one. `devicelab run` needs none.";
+    const remedy = `\`${COMMAND} lab\` installs one. \`devicelab run\` needs none.`;
     return { state: "absent", detail: "no JupyterLab 4.4 or later was found", remedy };
   }
   const places = listDataFolders(lab.python).map(installedFolders);
   const kernelspec = places.map(({ kernel }) => join(kernel, "kernel.json")).find(existsSync);
   const found = `JupyterLab ${lab.version} in ${lab.python}`;
-  if (!kernelspec) return `${found}; start it with \`npx devicelab lab\` to have the kernel`;
+  if (!kernelspec) return `${found}; start it with \`${COMMAND} lab\` to have the kernel`;
   const problem = checkKernelspec(kernelspec);
   if (problem) return problem;
   if (places.some(({ extension }) => existsSync(extension))) {
     return `${found}, with the kernel and the extension`;
   }
-  const remedy = "Run `npx devicelab install` again.";
+  const remedy = `Run \`${COMMAND} install\` again.`;
   return failed({ reason: `${found} has the kernel, but not the extension`, remedy });
 }

@@ -5,10 +5,9 @@ import { withDevice } from "../../devices";
 import { prepareCudaProvider } from "../../onnx/providers";
 import { parseDeviceName } from "../../devices/catalogue/kinds";
 import { findTensorFlow } from "../../hardware/tensorflow/locate";
-import { loadOrt, ORT_PACKAGE } from "../../onnx/runtime/library";
+import { findOrt, loadOrt } from "../../onnx/runtime/library";
 import { Session } from "../../onnx/runtime/session";
 import { encode, type Field } from "../../onnx/runtime/trial";
-import { findPackage } from "../../session/packages";
 import { skip } from "../result";
 import { difference } from "./common";
 
@@ -20,7 +19,8 @@ const FILTER = Float32Array.of(1, -2, 3, 0, 2, -1, 4, 1, -3);
 const TOLERANCE = 1e-3;
 
 function prepare(device: string): { onCard: boolean; deviceId: number } {
-  if (!findPackage(ORT_PACKAGE)) skip(`the optional package ${ORT_PACKAGE} is not installed`);
+  const found = findOrt();
+  if ("reason" in found) skip(found.reason);
   const { kind, index } = parseDeviceName(device)!;
   const problem = kind === "cuda" && prepareCudaProvider();
   if (problem) skip(`${problem.reason}. ${problem.remedy}`);

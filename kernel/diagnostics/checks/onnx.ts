@@ -2,19 +2,16 @@ import { explainOldMacos } from "../../hardware/macos";
 import { surveyNvidia } from "../../hardware/nvidia";
 import { diagnoseCudaOnWindows, diagnoseVisualCpp } from "../../hardware/windows";
 import { prepareCudaProvider } from "../../onnx/providers";
-import { explainNoOrtBuild, loadOrt, ORT_PACKAGE } from "../../onnx/runtime/library";
+import { explainNoOrtBuild, findOrt, loadOrt, ORT_PACKAGE } from "../../onnx/runtime/library";
 import { tryProvider } from "../../onnx/runtime/trial";
 import { messageOf } from "../../session/errors";
-import { findPackage } from "../../session/packages";
 import { absent, failed, type CheckResult } from "../result";
 
 export function checkOnnx(): string | CheckResult {
   const noBuild = explainNoOrtBuild();
   if (noBuild) return { state: "absent", detail: noBuild };
-  if (!findPackage(ORT_PACKAGE)) {
-    const reason = `the optional package ${ORT_PACKAGE} is not installed`;
-    return absent({ reason, remedy: "Run `npx devicelab setup` to add it." });
-  }
+  const found = findOrt();
+  if ("reason" in found) return absent(found);
   try {
     tryProvider("cpu");
   } catch (error) {

@@ -3,12 +3,16 @@
 
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type * as Ort from "onnxruntime-node";
 import type * as OrtBinding from "onnxruntime-node/dist/binding";
 import { ExplainedError, messageOf } from "../../session/errors";
 import { explainOldMacos } from "../../hardware/macos";
+import { findOnnxLibrary } from "../../hardware/onnx-wheel";
+import type { Unavailable } from "../../hardware/unavailable";
 import { diagnoseVisualCpp } from "../../hardware/windows";
+import { loadPermanently } from "../../session/ffi";
+import { COMMAND } from "../../session/installation";
 import { findPackage } from "../../session/packages";
 
 export const ORT_PACKAGE = "onnxruntime-node";
@@ -31,6 +35,8 @@ interface Library {
   ort: typeof Ort;
   native: typeof OrtBinding;
   folder: string;
+  /** Where the CUDA provider is, if it is installed. */
+  providers: string;
 }
 
 let library: Library | undefined;
@@ -41,31 +47,41 @@ export function explainNoOrtBuild(): string | undefined {
   return `${ORT_PACKAGE} has no build for Intel Macs, nor for an Intel build of Node on Apple silicon`;
 }
 
+export function findOrt(): { folder: string; library?: string } | Unavailable {
+  const folder = findPackage(ORT_PACKAGE);
+  if (folder) return { folder, ...findOnnxLibrary() };
+  return {
+    reason: `${ORT_PACKAGE} is optional, and is not installed`,
+    remedy: `Run \`${COMMAND} setup\` to add it.`,
+  };
+}
+
 export function loadOrt(): Library {
   if (library) return library;
   const noBuild = explainNoOrtBuild();
   if (noBuild) throw new OnnxError(`${noBuild}. Run ONNX models on another machine, or with Node for arm64.`);
-  const folder = findPackage(ORT_PACKAGE);
-  if (!folder) {
-    throw new OnnxError(
-      `${ORT_PACKAGE} is optional, and is not installed. Run \`npx devicelab setup\` to add it.`,
-    );
-  }
+  const found = findOrt();
+  if ("reason" in found) throw new OnnxError(`${found.reason}. ${found.remedy}`);
+  const { folder, library: file } = found;
+  const providers = file ? dirname(file) : join(folder, "bin", "napi-v6", process.platform, process.arch);
   const load = createRequire(join(folder, "package.json"));
   try {
-    return (library = { ort: load(folder), native: load("./dist/binding.js"), folder });
+    if (file) loadPermanently(file);
+    return (library = { ort: load(folder), native: load("./dist/binding.js"), folder, providers });
   } catch (error) {
     const known = explainOldMacos(ORT_PACKAGE) ?? diagnoseVisualCpp();
     if (known) throw new OnnxError(`ONNX Runtime did not load: ${known.reason}. ${known.remedy}`);
     throw new OnnxError(
       `${ORT_PACKAGE} did not load on ${process.platform} ${process.arch}: ${messageOf(error).split("\n")[0]}\n` +
-        `Delete ${folder} and run \`npx devicelab setup\` to install it afresh.`,
+        (file
+          ? `Install the wheel of ${file} again with pip.`
+          : `Delete ${folder} and run \`${COMMAND} setup\` to install it afresh.`),
     );
   }
 }
 
 /** The provider is no part of the npm package, but a download of its own. */
 export function hasCudaProvider(): boolean {
-  const folder = join(loadOrt().folder, "bin", "napi-v6", process.platform, process.arch);
+  const folder = loadOrt().providers;
   return ["cuda", "shared"].every((part) => existsSync(join(folder, `libonnxruntime_providers_${part}.so`)));
 }
