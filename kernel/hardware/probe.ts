@@ -7,6 +7,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import { bundlePath } from "../paths";
 import { messageOf } from "../session/errors";
+import { findFatalLine } from "./fatal-line";
 import { restoreLoaderPath, withLoaderPath } from "./tensorflow/loader-path";
 import { signalOf } from "./windows";
 
@@ -79,7 +80,7 @@ function readResult<T>({ answer, stderr, exit }: ChildOutput, seconds: number): 
   if (answer.endsWith("\n")) return JSON.parse(answer) as ProbeResult<T>;
   const log = stripVTControlCharacters(stderr).trim().slice(-MAX_LOG_LENGTH) || undefined;
   if (!exit) return { failure: `gave no answer in ${seconds} s`, log };
-  const lastLine = log?.split("\n").findLast((line) => /\w/.test(line));
+  const lastLine = findFatalLine(log ?? "") ?? log?.split("\n").findLast((line) => /\w/.test(line));
   const quote = lastLine ? `: ${lastLine.trim().slice(0, MAX_QUOTE_LENGTH)}` : "";
   const signal = signalOf(exit.status, exit.signal) ?? undefined;
   return { failure: `crashed with ${signal ?? `exit status ${exit.status}`}${quote}`, signal, log };

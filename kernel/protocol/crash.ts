@@ -1,5 +1,6 @@
 // Says why the runner died.
 
+import { findFatalLine } from "../hardware/fatal-line";
 import type { LastLaunch } from "../session/last-launch";
 import { describeSourceLine, type SourceLine } from "../session/position";
 import type { CellError } from "../runner/messages";
@@ -16,9 +17,6 @@ export interface RunnerExit {
   reason?: string;
 }
 
-const FATAL_LINE =
-  /^(?:F\d{4} .*?\] |.*: F \S+\] |\s*what\(\): +|FATAL ERROR: )(.+)$|^(.*(?:CUDA_ERROR_|Assertion .* failed|Check failed).*|\w*Error: .*)$/gm;
-
 export function describeCrash(
   exit: RunnerExit,
   { duringCell, settingsKept }: { duringCell: boolean; settingsKept: boolean },
@@ -27,9 +25,8 @@ export function describeCrash(
   const lines = [
     `the process that runs your code ended${duringCell ? "" : " between cells"}: ${causeOf(exit)}`,
   ];
-  const fatal = [...exit.stderr.matchAll(FATAL_LINE)].at(-1);
-  if (fatal && exit.exitSourceLine === undefined)
-    lines.push(`  last message       ${(fatal[1] ?? fatal[2]).trim()}`);
+  const fatal = findFatalLine(exit.stderr);
+  if (fatal && exit.exitSourceLine === undefined) lines.push(`  last message       ${fatal}`);
   if (launch)
     lines.push(
       `  last op launched   ${launch.op} on ${launch.device}, ${describeSourceLine(launch.sourceLine)}`,

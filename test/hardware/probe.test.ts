@@ -34,6 +34,15 @@ describe.each([probe, probeSync])("$name", (ask) => {
     });
   });
 
+  test("quotes the fatal message of an abort, not the stack trace after it", async () => {
+    const log =
+      "F0000 00:00:17.91 88 gpu.cc:219] no kernel image\n*** stack trace: ***\n  @ 0x7f07 (unknown)\n";
+    preload(`require("fs").writeSync(2, ${JSON.stringify(log)}); process.exit(134);`);
+    expect(await ask("diagnostics", [], 100)).toMatchObject({
+      failure: "crashed with exit status 134: no kernel image",
+    });
+  });
+
   test("gives up on a child that hangs", async () => {
     preload("Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);");
     expect(await ask("diagnostics", [], 0.2)).toEqual({ failure: "gave no answer in 0.2 s" });
