@@ -6,6 +6,7 @@ import { probeSync } from "../probe";
 import type { Unavailable } from "../unavailable";
 import { diagnoseVisualCpp } from "../windows";
 import type { Adapter, DawnPlace } from "./dawn";
+import { explainOldGlibc } from "./glibc";
 
 export interface FoundWebGpu {
   adapter: Adapter;
@@ -50,7 +51,7 @@ function survey(adapterName: string | undefined): FoundWebGpu | MissingWebGpu {
   const result = probeSync<Adapter | undefined>("webgpu-probe", [folder, adapterName ?? ""], TIMEOUT_SECONDS);
   if ("answer" in result && result.answer) return { adapter: result.answer, place: { folder, adapterName } };
   const error = "failure" in result ? (result.thrown ?? `it ${result.failure}`) : undefined;
-  const tooOld = error && explainOldMacos("webgpu");
+  const tooOld = error && (explainOldMacos("webgpu") ?? explainOldGlibc(error));
   if (tooOld) return { ...tooOld, remedy: `${tooOld.remedy} No other device needs WebGPU.` };
   const noRuntime = error && diagnoseVisualCpp();
   if (noRuntime) return { ...noRuntime, broken: true };
