@@ -1,5 +1,6 @@
 // Usage: npm run on:cuda -- COMMAND...
 // Runs a command with TensorFlow's real CUDA build on the stand-in driver.
+// STAND_IN_TENSORFLOW=2.20.0 picks another release than set-up's.
 import { spawn, spawnSync } from "node:child_process";
 import { createRequire } from "node:module";
 import { constants } from "node:os";
@@ -24,7 +25,9 @@ if (["cc", "c++", "nm"].some((tool) => spawnSync(tool, ["--version"]).status !==
 const { provideStandIn } = createRequire(import.meta.url)(
   await bundleScript(root, "test/cuda/stand-in/index.ts"),
 );
-const env = await provideStandIn().catch((error) => fail(`The stand-in is not ready: ${error.message}`));
+const env = await provideStandIn(process.env.STAND_IN_TENSORFLOW).catch((error) =>
+  fail(`The stand-in is not ready: ${error.message}`),
+);
 console.error("On a stand-in for NVIDIA's driver, not a GPU: values are the CPU's, and times mean nothing.");
 
 // npm starts its scripts in the package's folder.

@@ -53,6 +53,7 @@ function link(target: string, path: string) {
 }
 
 function buildSourceLine({ site: real }: Downloads, site: string, driver: string) {
+  const cudnnMinor = /nvidia_cudnn_cu12-9\.(\d+)/.exec(readdirSync(real).join())![1];
   for (const name of readdirSync(real).filter((name) => name !== "nvidia"))
     link(join(real, name), join(site, name));
   for (const wheel of readdirSync(join(real, "nvidia")).map((name) => join(real, "nvidia", name))) {
@@ -65,7 +66,7 @@ function buildSourceLine({ site: real }: Downloads, site: string, driver: string
         const path = join(site, relative(real, library));
         mkdirSync(dirname(path), { recursive: true });
         // NVIDIA gives each symbol its library's name as a version, and ONNX Runtime asks for that.
-        const flags = ["-Wl,--default-symver,--no-as-needed", driver];
+        const flags = ["-Wl,--default-symver,--no-as-needed", `-DCUDNN_MINOR=${cudnnMinor}`, driver];
         if (sourceOf(library)) compileHollow(path, sourceOf(library), exportsOf(library), flags);
         else link(library, path);
       }
@@ -76,7 +77,8 @@ function buildSourceLine({ site: real }: Downloads, site: string, driver: string
 /** The npm package, with the CUDA provider that its install script would download. */
 function buildOnnx({ onnxProviders }: Downloads, modules: string) {
   const folder = join(modules, "onnxruntime-node");
-  const filter = (path: string) => !/napi-v6.(darwin|win32|linux.arm64)/.test(path);
+  // Under `npm run on:cuda`, the package that is found has providers already.
+  const filter = (path: string) => !/napi-v6.(darwin|win32|linux.arm64)|_providers_/.test(path);
   cpSync(findPackage("onnxruntime-node")!, folder, { recursive: true, filter });
   cpSync(realpathSync(findPackage("onnxruntime-common")!), join(modules, "onnxruntime-common"), {
     recursive: true,

@@ -7,10 +7,10 @@
 enum { HEURISTIC_RESULTS = 202, CONFIG_ENGINE = 300, CONFIG_WORKSPACE = 303, CONFIG_SHARED_MEMORY = 304 };
 enum { PLAN_CONFIG = 401, PLAN_WORKSPACE = 402, ENGINE_COUNT = 802, ENGINE_INDEX = 1301 };
 
-size_t cudnnGetVersion(void) { return 90300; }
+size_t cudnnGetVersion(void) { return 90000 + 100 * CUDNN_MINOR; }
 size_t cudnnGetCudartVersion(void) { return 12050; }
 const char *cudnnGetErrorString(void) { return "stand-in"; }
-int cudnnGetProperty(int part, int *value) { *value = (int[]){9, 3, 0}[part]; return 0; }
+int cudnnGetProperty(int part, int *value) { *value = (int[]){9, CUDNN_MINOR, 0}[part]; return 0; }
 
 // A handle holds its stream.
 int cudnnCreate(void **handle) { *handle = calloc(1, sizeof(void *)); return 0; }

@@ -20,19 +20,19 @@ function hashOf(parts: (string | Buffer)[]) {
     .slice(0, 12);
 }
 
-/** Resolves to the variables that put a process on it. */
-export async function provideStandIn() {
+/** Resolves to the variables that put a process on it, with that release of TensorFlow. */
+export async function provideStandIn(version = VERSION) {
   const cache = join(userCache(), "on-cuda", hashOf([VERSION, ...CUDA_WHEELS]));
   const sources = [SOURCES, standInSources].flatMap((folder) =>
     readdirSync(folder).map((file) => readFileSync(join(folder, file))),
   );
   const home = join(
     cache,
-    `stand-in-${hashOf([...sources, peerDependencies["onnxruntime-node"], writableHome()])}`,
+    `stand-in-${hashOf([...sources, version, peerDependencies["onnxruntime-node"], writableHome()])}`,
   );
   await withLock(cache, async () => {
     if (existsSync(home)) return;
-    const downloads = await download(cache);
+    const downloads = await download(cache, version);
     console.error("Building the stand-in driver");
     const partial = join(cache, "stand-in.partial");
     rmSync(partial, { recursive: true, force: true });

@@ -1,9 +1,10 @@
 // Finds the CUDA stream on which TensorFlow computes. Its C API does not give it, so this goes through C++
-// symbols that promise no stability, and only for the release that they have been tried with.
+// symbols that promise no stability, and only for the releases that they have been tried with.
 import { ffi, loadPermanently } from "../../../session/ffi";
 import type { FoundTensorFlow } from "../../../hardware/tensorflow/locate";
 
-const TRIED_WITH = "2.21.";
+/** A wrong guess at their layout would crash the kernel. test/cuda/releases.check.ts tries a release. */
+const TRIED_WITH = /^2\.(19|20|21|22)\./;
 
 const FACTORY = "_ZZN10tensorflow13BaseGPUDevice18StreamGroupFactory6GlobalEvE8instance";
 const GET_GROUP =
@@ -12,7 +13,7 @@ const GET_HANDLE = "_ZNK15stream_executor3gpu10CudaStream24platform_specific_han
 
 /** The card must be one that TensorFlow has listed, so that its group of streams exists. */
 export function findStream({ version, libraries }: FoundTensorFlow, index: number): unknown {
-  if (!version?.startsWith(TRIED_WITH)) return undefined;
+  if (!TRIED_WITH.test(version ?? "")) return undefined;
   const framework = loadPermanently(
     libraries.find((path) => path.includes("libtensorflow_framework")) ?? libraries[0],
   );
