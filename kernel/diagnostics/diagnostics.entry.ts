@@ -1,5 +1,6 @@
-// The child process of `doctor` and `selftest`. Its arguments are `CHECK DEVICE`, `targets [DEVICES]`, or
-// `doctor`, which gives doctor's whole text for `%device doctor`.
+// The child process of `doctor` and `selftest`. Its arguments are `CHECK DEVICE`, `targets [DEVICES]`,
+// `trial DEVICE`, which proves a build on a card, or `doctor`, which gives the text for `%device doctor`.
+import { skipProofs } from "../hardware/cuda-proof";
 import { answerProbe } from "../hardware/probe";
 import type { CheckId } from "./catalogue";
 import { checkCopies, checkNvml, checkUuids } from "./checks/driver";
@@ -64,5 +65,9 @@ delete process.env.DEVICELAB_MEMORY_LIMIT;
 void answerProbe(async (task, device) => {
   if (task === "doctor") return (await runDoctor()).text;
   if (task === "targets") return (await import("./targets")).findTargets(device);
+  if (task === "trial") {
+    skipProofs();
+    return (await import("./checks/tensorflow")).runTrial(device).then(() => true);
+  }
   return run(CHECKS[task as CheckId], device);
 });

@@ -2,6 +2,7 @@
 
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { entriesOf } from "../session/folders";
 import { type FoundTensorFlow, isOlder } from "./tensorflow/locate";
 import { type Card, type NvidiaSurvey, surveyNvidia } from "./nvidia";
 import type { Unavailable } from "./unavailable";
@@ -24,13 +25,24 @@ const DRIVERS: Record<string, number | undefined> = { "12.0": 525, "12.5": 555 }
 
 type Driver = Pick<NvidiaSurvey, "cudaVersion" | "driverVersion">;
 
-/** Only a wheel records this. Any other build is assumed to support the card. */
+/** Only wheels up to 2.21 record this. Any other build has to be proved on the card; see cuda-proof.ts. */
 export function readCudaBuild(found: FoundTensorFlow): CudaBuild | undefined {
-  const file = join(dirname(found.libraries.at(-1)!), "python", "platform", "build_info.py");
-  const text = existsSync(file) ? readFileSync(file, "utf8") : "";
+  const text = textOf(join(dirname(found.libraries.at(-1)!), "python", "platform", "build_info.py"));
   const targets = text.match(/(?<=')(sm|compute)_\d+/g);
   const cudaVersion = /'cuda_version'\W+(\d+\.\d+)/.exec(text)?.[1];
   return targets && cudaVersion ? { targets, cudaVersion } : undefined;
+}
+
+/** The oldest cuDNN that a wheel asks for, such as "9.10", which is the one that it was built with. */
+export function readCudnnBound({ libraries }: FoundTensorFlow): string | undefined {
+  const site = dirname(dirname(libraries.at(-1)!));
+  const record = entriesOf(site).find((name) => /^(tensorflow|tf_nightly)-\d.*\.dist-info$/.test(name));
+  const metadata = record ? textOf(join(site, record, "METADATA")) : "";
+  return /^Requires-Dist: nvidia[-_]cudnn.*?[>=]= *(\d+\.\d+)/m.exec(metadata)?.[1];
+}
+
+function textOf(file: string): string {
+  return existsSync(file) ? readFileSync(file, "utf8") : "";
 }
 
 export function diagnoseDriverVersion(

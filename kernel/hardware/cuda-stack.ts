@@ -2,12 +2,13 @@
 // TensorFlow aborts when some parts are missing. Each `diagnose` function returns undefined if all is well.
 
 import { findFunction } from "../session/ffi";
+import { COMMAND } from "../session/installation";
 import { loadTensorFlow } from "./tensorflow/load";
 import { type FoundTensorFlow, isOlder } from "./tensorflow/locate";
 import { findMissingTools } from "./tensorflow/toolkit";
 import type { Card } from "./nvidia";
 import { describeCudnn, loadCudaLibraries } from "./nvidia/cuda-libraries";
-import { diagnoseCardSupport, readCudaBuild, WHEEL_BUILD } from "./cuda-build";
+import { diagnoseCardSupport, readCudaBuild, readCudnnBound, WHEEL_BUILD } from "./cuda-build";
 import type { Unavailable } from "./unavailable";
 
 /** Without one of these, TensorFlow for CUDA 12 lists no GPU, or aborts. */
@@ -21,12 +22,12 @@ export const TENSORFLOW_NEEDS = [
   "libcudnn.so.9",
 ];
 
-/** TensorFlow refuses a cuDNN older than the one that it was built with, at the first convolution. */
+/** For a build that does not say which cuDNN it needs. */
 const MIN_CUDNN = "9.3";
 /** From this version on, cuDNN has no kernels for cards before Turing. */
 const TURING_CUDNN = { version: "9.11", minCapability: 7.5 };
 
-export const INSTALL_CUDA = "Run `npx devicelab setup --cuda`, then restart the kernel.";
+export const INSTALL_CUDA = `Run \`${COMMAND} setup --cuda\`, then restart the kernel.`;
 
 /** A wheel and a conda package say so on disk. Any other build has to be asked. */
 function isCudaBuild(found: FoundTensorFlow): boolean | undefined {
@@ -41,7 +42,7 @@ function isCudaBuild(found: FoundTensorFlow): boolean | undefined {
   }
 }
 
-function describeBuild({ version, source }: FoundTensorFlow): string {
+export function describeBuild({ version, source }: FoundTensorFlow): string {
   return `TensorFlow ${version ? `${version} ` : ""}from ${source}`;
 }
 
@@ -80,11 +81,12 @@ function diagnoseToolkit(found: FoundTensorFlow): Unavailable | undefined {
   };
 }
 
-function diagnoseCudnnVersion(): Unavailable | undefined {
-  const cudnn = describeCudnn();
-  if (!cudnn || !isOlder(cudnn.version, MIN_CUDNN)) return undefined;
+/** TensorFlow refuses a cuDNN older than the one that it was built with, at the first convolution. */
+function diagnoseCudnnVersion(found: FoundTensorFlow): Unavailable | undefined {
+  const [cudnn, needed] = [describeCudnn(), readCudnnBound(found) ?? MIN_CUDNN];
+  if (!cudnn || !isOlder(cudnn.version, needed)) return undefined;
   return {
-    reason: `cuDNN ${cudnn.version} in ${cudnn.folder} is too old: TensorFlow needs ${MIN_CUDNN} or later`,
+    reason: `cuDNN ${cudnn.version} in ${cudnn.folder} is too old: TensorFlow needs ${needed} or later`,
     remedy: installRemedy(),
   };
 }
@@ -107,7 +109,7 @@ export function diagnoseCudnnSupport(
 
 /** The parts that do not depend on which card is used. */
 export function diagnoseCudaInstall(found: FoundTensorFlow): Unavailable | undefined {
-  return diagnoseLibraries(TENSORFLOW_NEEDS) ?? diagnoseToolkit(found) ?? diagnoseCudnnVersion();
+  return diagnoseLibraries(TENSORFLOW_NEEDS) ?? diagnoseToolkit(found) ?? diagnoseCudnnVersion(found);
 }
 
 /** An unsupported card is reported before a CPU-only build, so that nobody downloads a build in vain. */

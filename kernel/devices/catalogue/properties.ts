@@ -8,7 +8,8 @@ import {
   type MissingTensorFlow,
 } from "../../hardware/tensorflow/locate";
 import { messageOf } from "../../session/errors";
-import { diagnoseCudaStack, explainMissingGpu } from "../../hardware/cuda-stack";
+import { diagnoseCards } from "../../hardware/cuda-proof";
+import { explainMissingGpu } from "../../hardware/cuda-stack";
 import type { DeviceName } from "./names";
 import { surveyNvidia } from "../../hardware/nvidia";
 import { describeAdapter, surveyWebGpu } from "../../hardware/webgpu/survey";
@@ -33,7 +34,7 @@ const SIM_BYTES = 2 * 2 ** 30;
 
 let library: FoundTensorFlow | MissingTensorFlow | undefined;
 /** By card. Kept, because every `withDevice` asks, and a library that is loaded stays loaded. */
-const stackProblems = new Map<number, Unavailable | undefined>();
+let stackProblems: (Unavailable | undefined)[] | undefined;
 
 export function nativeLibrary(): FoundTensorFlow | MissingTensorFlow {
   return (library ??= findTensorFlow());
@@ -108,8 +109,7 @@ export function cardProperties({ index }: DeviceName): Present | Unavailable {
   }
   const found = nativeLibrary();
   if ("reason" in found) return found;
-  if (!stackProblems.has(index)) stackProblems.set(index, diagnoseCudaStack(card, found));
-  const stackProblem = stackProblems.get(index);
+  const stackProblem = (stackProblems ??= diagnoseCards(found))[index];
   if (stackProblem) return stackProblem;
   try {
     const capacities = cardContext(found).cardCapacities();

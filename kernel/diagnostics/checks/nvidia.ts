@@ -11,6 +11,7 @@ import {
   TENSORFLOW_NEEDS,
 } from "../../hardware/cuda-stack";
 import { diagnoseDriverVersion, diagnoseWheelSupport, readCudaBuild } from "../../hardware/cuda-build";
+import { diagnoseCards } from "../../hardware/cuda-proof";
 import { diagnoseCudaOnWindows } from "../../hardware/windows";
 import { absent, failed, type CheckResult } from "../result";
 
@@ -78,6 +79,9 @@ export function checkInstalledStack(): string | CheckResult {
   // With no card here, the libraries must support the oldest card that the wheel has code for.
   const supported = cards.length === 0 && readCudaBuild(found) ? [OLDEST_CARD] : cards;
   const problem =
-    diagnoseBuild(found) ?? diagnoseCudaInstall(found) ?? supported.map(diagnoseCudnnSupport).find(Boolean);
+    diagnoseBuild(found) ??
+    diagnoseCudaInstall(found) ??
+    supported.map(diagnoseCudnnSupport).find(Boolean) ??
+    (readCudaBuild(found) ? undefined : diagnoseCards(found).find(Boolean));
   return problem ? failed(problem) : found.source;
 }

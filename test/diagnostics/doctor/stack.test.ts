@@ -72,6 +72,8 @@ describe.runIf(canStandIn && !hasSystemCuda)("%device cuda", () => {
     [{ without: /ptxas/ }, {}, /damaged: ptxas\.\n.*setup --cuda/],
     [{ without: /libdevice/ }, {}, /damaged: libdevice\./],
     [{ cudnn: "9.1.0.70" }, {}, /cuDNN 9.1.0.70 .* too old/],
+    [{ cudnn: "9.8.0.87", asks: "9.10.2.21" }, {}, /cuDNN 9.8.0.87 .* too old: .* needs 9.10 or later/],
+    [{ cudnn: "9.19.0.56", asks: "9.10.2.21" }, {}, PASSED],
     [{ cudnn: "9.11.0.98" }, card("7.0"), /cuDNN 9.11.0.98 .* no kernels .* 7.0/],
     [{ cudnn: "9.11.0.98" }, card("7.5"), PASSED],
     [{ cudnn: "9.10.2.21" }, card("6.0"), PASSED],
@@ -95,7 +97,7 @@ describe.runIf(canStandIn && !hasSystemCuda)("%device cuda", () => {
     expect(await refusal(bare, card("6.1"), { CUDA_HOME })).toMatch(/cuDNN 9.12.0 .* no kernels/);
   });
 
-  test("conda's build serves with conda's CUDA, on a card that the wheel does not", async () => {
+  test("conda's build finds conda's CUDA, and gets a trial on a card that the wheel does not serve", async () => {
     const site = standInWheel();
     const prefix = join(site, "nvidia", "cuda_nvcc");
     for (const name of readdirSync(join(site, "nvidia")).filter((name) => name !== "cuda_nvcc")) {
@@ -103,6 +105,8 @@ describe.runIf(canStandIn && !hasSystemCuda)("%device cuda", () => {
     }
     cpSync(join(site, "tensorflow", "libtensorflow_cc.so.2"), join(prefix, "lib", "libtensorflow_cc.so.2"));
     writeFiles(prefix, { "conda-meta/libtensorflow_cc-2.19.1-cuda129_0.json": "" });
-    expect(await refusal(prefix, card("12.0"))).toMatch(PASSED);
+    expect(await refusal(prefix, card("12.0"))).toMatch(
+      /a trial on .* failed: .*could not start CUDA .*no function/,
+    );
   });
 });

@@ -30,10 +30,16 @@ export function compileLibrary(path: string, source = "") {
 }
 
 /** The value for DEVICELAB_LIBTENSORFLOW. */
-export function standInWheel({ cuda = true, source = "", without = /^$/, cudnn = "9.3.0.75" } = {}) {
+export function standInWheel({
+  cuda = true,
+  source = "",
+  without = /^$/,
+  cudnn = "9.3.0.75",
+  asks = "9.3.0.75",
+} = {}) {
   const capabilities = "['sm_60', 'sm_70', 'sm_80', 'sm_89', 'compute_90']";
   const site = scratchFolder({
-    "tensorflow-2.21.0.dist-info/METADATA": "",
+    "tensorflow-2.21.0.dist-info/METADATA": `Requires-Dist: nvidia-cudnn-cu12<10.0,>=${asks}; extra == "and-cuda"`,
     "tensorflow/python/platform/build_info.py": cuda
       ? `build_info = collections.OrderedDict([('cuda_compute_capabilities', ${capabilities}), ('cuda_version', '12.5.1'), ('is_cuda_build', True)])`
       : "build_info = collections.OrderedDict([('is_cuda_build', False)])",
