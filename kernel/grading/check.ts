@@ -119,7 +119,8 @@ function goalsFor(results: GoalResult[], errorHints: ErrorHint[]): Goals {
       record(isClose(actual, wanted), what, actual, `, and the goal is ${describe(wanted)}`, hint),
     answer(what, given, right, hint, { tolerance = 0, mistakes = [] } = {}) {
       const matches = (answer: unknown): boolean => isSame(given, answer) || isNear(given, answer, tolerance);
-      recordAnswer(matches(right), what, given, mistakes.find(([answer]) => matches(answer))?.[1] ?? hint);
+      const mistake = mistakes.find(([answer]) => matches(answer))?.[1];
+      recordAnswer(matches(right), what, given, mistake ?? findTypeHint(given, right) ?? hint);
     },
     choice(what, given, right, wrong) {
       const matches = (name: string): boolean =>
@@ -132,6 +133,15 @@ function goalsFor(results: GoalResult[], errorHints: ErrorHint[]): Goals {
     holds: (what, isMet, hint) => void results.push({ met: isMet === true, text: what, hint }),
     hintOnError: (error, hint) => void errorHints.push({ error, hint }),
   };
+}
+
+/** The exercise's own hint is about the calculation, which may be right. */
+function findTypeHint(given: unknown, right: unknown): string | undefined {
+  if (typeof right !== "number" || typeof toPlain(given) === "number") return undefined;
+  if (given instanceof Promise) return "That is a promise. Put await before the call that gave it.";
+  return typeof given === "string"
+    ? "That is text. Give a number, with no quotes and no unit."
+    : "Give one plain number.";
 }
 
 function simplify(name: string): string {

@@ -33,6 +33,14 @@ test.for([
   ['answer("n", 7, 7)', "solved\n✓ n: 7"],
   ['answer("n", 6, 7)', "not solved yet\n✗ n: 6 is not right"],
   ['answer("n", NaN, 7, "Count.")', "not solved yet\n✗ n: no answer yet"],
+  ...[
+    ['"7 GB"', "'7 GB'", "That is text. Give a number, with no quotes and no unit."],
+    ["[7]", "[ 7 ]", "Give one plain number."],
+    ["Promise.resolve(7)", "Promise { 7 }", "That is a promise. Put await before the call that gave it."],
+  ].map(([given, shown, hint]) => [
+    `answer("n", ${given}, 7, "Count.")`,
+    `not solved yet\n✗ n: ${shown} is not right\n  Hint: ${hint}`,
+  ]),
   ['answer("n", 6.94, 6.9444, "", { tolerance: 0.01 })', "solved\n✓ n: 6.94"],
   ['answer("n", 7.1, 7, "", { tolerance: 0.01 })', "not solved yet\n✗ n: 7.1 is not right"],
   ['answer("n", 7, Infinity, "", { tolerance: 0.01 })', "not solved yet\n✗ n: 7 is not right"],

@@ -32,6 +32,7 @@ test.each([
   ["sgd.minimize(() => w.square())", "loss.mean()"],
   ["sgd.minimize(() => plain.sum())", "tf.variable("],
   ["sgd.minimize(() => plain.sum(), true, [plain])", "tf.variable("],
+  ["tf.losses.softmaxCrossEntropy(tf.tensor1d([0, 2], 'int32'), x)", "tf.oneHot(indices.toInt(), classes)"],
   ["plain.assign(plain)", "tf.variable("],
   ["const { train } = lab.datasets.fashionMnist(small);\ntrain.count", "line 1 reads .train of a promise"],
   ["lab.batches(lab.datasets.fashionMnist(small))", AWAIT],
@@ -66,6 +67,14 @@ test.each([
 test.each([
   ["for (const _ of [1, 2]) console.log(sgd.minimize(() => w.sum()));", "minimize(f, true)"],
   ["for (const _ of [1, 2])\n  x.sum().data()[0];", "line 2 reads [0] of a promise"],
+  ...[
+    "12 * 5000 ^ 2 * 40",
+    "1.5 * 10^9",
+    "10 ^ -3",
+    "x.size ^ (1 / 2)",
+    "2 ^ x.size",
+    "const n: number = 3 ^ 2",
+  ].map((power) => [`void 0;\n${power}`, "line 2, ^ is exclusive or"]),
   ["(async () => 1)() * 2", "as a number or a string"],
   [
     "const done = net.fit(x, y, quiet);\nnet.predict(x);\nawait done;",
@@ -93,6 +102,9 @@ test.each([
 test.each([
   "sgd.minimize(() => w.sum()); tf.tidy(() => sgd.minimize(() => w.sum()));",
   "sgd.minimize(() => w.sum(), true).dataSync();",
+  "x.size ^ 1; x.size ^ y.size;",
+  "(x.size ^ 61) ^ (x.size >>> 16);",
+  "const mask: number = x.size ^ 0xff;",
   "const size = { minimize: (a) => a }.minimize(3);",
   "await Promise.all([x.data().then((values) => values[0]), tf.tidy(() => x.sum()).array()]);",
   "const pending = x.data(); pending instanceof tf.Tensor; require('util').inspect(pending); [].concat(pending);",

@@ -2,7 +2,9 @@
 
 import type { AnyNode, Identifier, ImportDeclaration, Node, Program, VariableDeclarator } from "acorn";
 import MagicString from "magic-string";
+import { noteOncePerCell } from "../../session/output";
 import { describeSourceLine, LINES_PER_CELL, sourceLineOf, type SourceLine } from "../../session/position";
+import { CARET_HINT, CaretFinder } from "./caret";
 import { usesMissingCost } from "./cost";
 import { noteDebugger } from "./debugger";
 import { Declarations } from "./declarations";
@@ -40,6 +42,7 @@ export function compileCell(
   const declarations = reserve && new Declarations(code, parsed, reserve);
   const sourceLines = new LineTracker(code, sourceLineAt);
   const operators = new OperatorChecker(code);
+  const carets = new CaretFinder();
   const last = findLastExpression(program);
   const firstUses = new Map<string, number>();
   const imports = program.body.filter((node) => node.type === "ImportDeclaration");
@@ -60,10 +63,13 @@ export function compileCell(
     if (node.type === "VariableDeclarator" && path.length === 3) preferParameter(code, node, parameters);
     if (usesMissingCost(path)) wrap(code, node, added(`$dl.cost(${sourceLineAt(node)}, `), added(")"));
     operators.leave(node, path);
+    carets.leave(node);
     declarations?.leave(node, path);
     rewriteModuleSyntax(code, node);
     sourceLines.leave(node, path);
   });
+  const caret = carets.find(parsed.source);
+  if (caret) noteOncePerCell("caret", () => `in ${describeSourceLine(sourceLineAt(caret))}, ${CARET_HINT}`);
 
   const prologue = ['"use strict"; const $dlRun = $dl.run;', ...(declarations?.hoisted ?? [])];
   const link = (node: ImportDeclaration): string => {
