@@ -9,5 +9,7 @@ export interface Modes {
   waits: "allow" | "warn" | "error";
 }
 
+export const DEFAULT_MODES: Readonly<Modes> = { sync: false, nan: false, strict: false, waits: "allow" };
+
 /** In force now, `%%device` included. Change them with `setModes`. */
-export const modes: Modes = { sync: false, nan: false, strict: false, waits: "allow" };
+export const modes: Modes = { ...DEFAULT_MODES };

@@ -6,7 +6,7 @@ import { formatBytes } from "../shared/format/units";
 import { autoFree } from "./memory/auto-free";
 import { knownDevices, type Device } from "./device";
 import { imposedLimitOn } from "./memory/limits";
-import { modes, type Modes } from "./modes";
+import { DEFAULT_MODES, modes, type Modes } from "./modes";
 import { checkFormat } from "./formats";
 import { resolve } from "./catalogue/resolve";
 import { select, selectedDevice, selectPrecision } from "./selection";
@@ -71,6 +71,16 @@ export function setPrecision(device: Device, precision: Precision): void {
   }
   selectPrecision(device, precision);
   changed();
+}
+
+/** As in a new kernel, but for the current device, which stays. */
+export function resetSettings(): void {
+  for (const device of knownDevices.values()) {
+    device.limitBytes = imposedLimitOn(device.row);
+    device.lastingPrecision = "fp32";
+  }
+  autoFree.on = false;
+  setModes(DEFAULT_MODES);
 }
 
 keepSetting<Saved>("devices", {

@@ -34,6 +34,10 @@ export const deviceMagic: Magic = {
       help: "Sets mixed precision (autocast) for the current device.",
     },
     {
+      usage: "%device reset",
+      help: "Undoes sync, strict, waits, limit, precision and %memory auto, on every device.",
+    },
+    {
       usage: "%device doctor",
       help: "Checks every part from the card to Jupyter, and gives remedies.",
     },

@@ -10,7 +10,7 @@ import {
 import { DEVICE_NAMES } from "../../devices/catalogue/names";
 import { resolve, type Resolution } from "../../devices/catalogue/resolve";
 import { activeDevice } from "../../devices/selection";
-import { setCellModes, setLimit, setPrecision } from "../../devices/settings";
+import { resetSettings, setCellModes, setLimit, setPrecision } from "../../devices/settings";
 import { probe } from "../../hardware/probe";
 import { ExplainedError, UsageError } from "../../session/errors";
 import { COMMAND } from "../../session/installation";
@@ -133,6 +133,11 @@ async function applySetting(setting: Setting, word: string, nan: boolean): Promi
         `Matrix products and convolutions on ${activeDevice().label} use ${precision}. Weights keep their format.`,
       );
     }
+    case "reset":
+      if (word) throw new UsageError("%device reset takes nothing more.");
+      barrier();
+      resetSettings();
+      return say("Every device has its default settings.");
     case "doctor":
       if (word) throw new UsageError("%device doctor takes nothing more.");
       return say(await askDoctor());

@@ -7,6 +7,7 @@ export const SETTINGS = {
   waits: ["allow", "warn", "error"],
   limit: ["512MB", "1GB", "off"],
   precision: ["fp32", "tf32", "bf16", "fp16"],
+  reset: [],
   doctor: [],
   bench: DEVICE_NAMES,
 } as const;
