@@ -28,6 +28,12 @@ describe.each(labs)("$name", (lab) => {
       expect(existsSync(join(COURSE, file)), file).toBe(true);
   });
 
+  test("undoes any earlier settings before it chooses a device", () => {
+    expect(cells.find(({ code }) => /^%%?device \S/m.test(code))!.code).toMatch(
+      /^%device reset\n%device \S/m,
+    );
+  });
+
   test("describes each figure for a reader who cannot see it", () => {
     for (const [, alt] of prose.matchAll(/!\[(.*?)\]\(/g)) expect(alt.length, alt).toBeGreaterThan(40);
   });

@@ -2,15 +2,20 @@
 import { expect, test } from "vitest";
 import { hasWebGpu, webGpuEnv } from "../support/webgpu";
 import { expectedOf, labs } from "./course";
-import { answerExercises, startStudent, takeLab } from "./student";
+import { answerExercises, repeatLab, startStudent, takeLab } from "./student";
 
 const SLOW = { timeout: 300_000 };
 
-test.for(labs)("$name shows what it says in any order, and marks answers fairly", SLOW, async (lab) => {
-  const student = await startStudent(lab);
-  await takeLab(student, { repeat: true });
-  await answerExercises(student);
-});
+test.for(labs)(
+  "$name shows what it says, on a crowded machine and in any order, and marks answers fairly",
+  SLOW,
+  async (lab) => {
+    const student = await startStudent(lab);
+    const { results } = await takeLab(student, { crowded: true });
+    await repeatLab(student, results);
+    await answerExercises(student);
+  },
+);
 
 test("lab 7's answers are marked fairly without native TensorFlow", SLOW, async () => {
   const lab = labs.find(({ number }) => number === 7)!;

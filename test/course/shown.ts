@@ -56,7 +56,7 @@ export function figuresOf(result: Result) {
   const profile = profileOf(result);
   if (!profile) {
     return result.text
-      .replace(/^The slowest run took .*\n/gm, "")
+      .replace(/^(The slowest run took|Nothing to free:) .*\n/gm, "")
       .replace(/[\d.,]+ ?(ns|µs|ms|s|times)\b/g, "TIME")
       .replace(/cell \d+/g, "cell")
       .replace(/ +/g, " ");

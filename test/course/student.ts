@@ -4,7 +4,8 @@ import { copyCourse } from "../../kernel/cli/labs";
 import { scratchFolder } from "../support/folders";
 import { startKernel } from "../support/kernel";
 import { COURSE, expectedOf, type Lab } from "./course";
-import { figuresOf, type Result, type Shown, toShown } from "./shown";
+import { whileCrowded } from "./crowd";
+import { figuresOf, type Result, toShown } from "./shown";
 
 type Cell = Lab["cells"][number];
 export type Student = Awaited<ReturnType<typeof startStudent>>;
@@ -56,27 +57,47 @@ async function runCells({ lab, run }: Student, cells = lab.cells): Promise<Map<s
   return results;
 }
 
-/** Run All, with the lab's claims. With `repeat`, also Run All again, and then from the last cell to the first. */
-export async function takeLab(student: Student, { repeat = false } = {}): Promise<Shown> {
+/** What a student's own cell may leave behind when it fails. */
+const UNTIDY = `%device sync on --nan
+%device strict on
+%device waits error
+%memory auto on
+${["sim:t4", "sim:a100", "meta:t4", "meta:t4:1", "meta:a100", "meta:h100"]
+  .map((card) => `%device ${card}\n%device precision fp16\n%device limit 1MB`)
+  .join("\n")}
+%device cpu
+throw new Error("left untidy");`;
+
+/** Run All, with the lab's claims. With `crowded`, other processes want every core meanwhile. */
+export async function takeLab(student: Student, { crowded = false } = {}) {
   const { lab, device } = student;
-  const { claims, asides = [], varies = [] } = await expectedOf(lab);
-  const first = await runCells(student);
-  claims(toShown(first, device));
-  for (const [id, { text }] of first) expect(text, id).not.toContain("Changed and not put back");
+  const { claims, asides = [] } = await expectedOf(lab);
+  const results = await (crowded ? whileCrowded(() => runCells(student)) : runCells(student));
+  const shown = toShown(results, device);
+  claims(shown);
+  for (const [id, { text }] of results) expect(text, id).not.toContain("Changed and not put back");
+  for (const [code, shows] of asides) {
+    const { text } = await student.run({ id: "aside", code, fails: code.includes("// Fails on purpose.") });
+    expect(text, code).toMatch(shows);
+  }
+  return { ...shown, results };
+}
+
+/** Run All after a failed cell, and then from the last cell to the first. Both must show what `first` did. */
+export async function repeatLab(student: Student, first: Map<string, Result>): Promise<void> {
+  const { lab, device, run } = student;
+  const { claims, varies = [] } = await expectedOf(lab);
   const lesson = lab.cells.filter(({ id }) => !/^(exercise|check)-/.test(id));
-  const orders = repeat ? { "second run": lab.cells, backwards: lesson.toReversed() } : {};
-  for (const [order, cells] of Object.entries(orders)) {
-    const again = await runCells(student, cells);
+  // A comparison with `cpu` takes seconds, and puts back all that it changes.
+  const backwards = lesson.filter(({ code }) => !code.includes("--compare cpu")).toReversed();
+  expect((await run({ id: "untidy", code: UNTIDY, fails: true })).text).toContain("left untidy");
+  for (const [order, cells] of Object.entries({ "second run": lab.cells, backwards })) {
+    const again = new Map([...first, ...(await runCells(student, cells))]);
     for (const { id } of lesson.filter(({ id }) => !varies.includes(id))) {
       expect.soft(figuresOf(again.get(id)!), `${order}, cell ${id}`).toEqual(figuresOf(first.get(id)!));
     }
     claims(toShown(again, device));
   }
-  for (const [code, shows] of asides) {
-    const { text } = await student.run({ id: "aside", code, fails: code.includes("// Fails on purpose.") });
-    expect(text, code).toMatch(shows);
-  }
-  return toShown(first, device);
 }
 
 /** Tries each exercise's wrong answers, and then its right ones. */

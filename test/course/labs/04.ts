@@ -73,6 +73,8 @@ const meanLoss = (before: string, each: string, after: string) => `async functio
 }`;
 const ZERO = "let total = tf.scalar(0);";
 const ADD = "const sum = total.add<tf.Scalar>(loss); tf.dispose([total, loss]); total = sum;";
+const VARIABLE = "const sum = tf.variable(tf.scalar(0));";
+const ASSIGN = "tf.tidy(() => sum.assign(sum.add(loss))); loss.dispose();";
 const READ = "const value = await total.array(); total.dispose();";
 
 const threeEpochs = (each: string, after = "tf.dispose([x, y]);") => `function threeEpochs() {
@@ -101,8 +103,15 @@ export const answers: Answers = {
         meanLoss("const all = [];", "all.push(loss); loss.dispose();", "return tf.stack(all).mean().item();"),
         /last use/,
       ],
+      [`${VARIABLE}\n${meanLoss("", ASSIGN, "return sum.item() / 16;")}`, /inside meanLoss/],
+      [meanLoss(VARIABLE, "sum.assign(sum.add(loss));", "return sum.item() / 16;"), /each loss/],
+      [meanLoss(ZERO, ADD, READ), /needs a return/],
     ],
-    right: [meanLoss(ZERO, ADD, `${READ} return value / 16;`)],
+    right: [
+      meanLoss(ZERO, ADD, `${READ} return value / 16;`),
+      // As Getting started teaches it.
+      meanLoss(VARIABLE, ASSIGN, "return sum.item() / 16;"),
+    ],
   },
   "4.2": {
     wrong: [

@@ -10,7 +10,12 @@ export function claims({ text, modelled }: Shown) {
     /^looked the words up\nworked out the score\nDeviceError.*\n.*launched at.*line 4.*\n.*noticed at.*line 8/,
   );
   expect(text("shape-error")).toMatch(/^Error.*inner shapes/);
-  if (modelled) expect(timesAfter(text("sync-cost"), "total ")).toEqual([10, 13.5].map(about));
+  if (modelled)
+    expect(timesAfter(text("sync-free") + text("sync-cost"), "total ")).toEqual([10, 13.5].map(about));
+  expect(text("bad-label")).toMatch(
+    /^DeviceError: label 10 .*\n.*launched at.*line 4.*\n.*noticed at.*line 5/,
+  );
+  expect(text("silent-label")).toBe("label 3: loss 2.30\nrow of zeros: loss 0.00\n");
   expect(text("bad-step")).toMatch(/updated after the fault.*embedding/);
   const rows = text("table").split("\n").slice(1);
   expect(rows.flatMap((row, index) => (row.includes("0.75") ? index : []))).toEqual([2, 7]);
@@ -41,6 +46,9 @@ const softmax = (shifted: string) => `function softmax(scores: tf.Tensor): tf.Te
   return powers.div(powers.sum());
 }`;
 
+const badRows = (isBad: string, kept = "row") =>
+  `const badRows = (labels: number[], classes: number) => labels.flatMap((label, row) => (${isBad} ? ${kept} : []));`;
+
 export const answers: Answers = {
   "5.1": {
     wrong: [
@@ -59,5 +67,14 @@ export const answers: Answers = {
       ["const softmax = (scores: tf.Tensor) => tf.softmax(scores);", /Write it yourself/],
     ],
     right: ["const softmax = (scores: tf.Tensor) => scores.sub(scores.logSumExp()).exp();"],
+  },
+  "5.3": {
+    wrong: [
+      [badRows("label >= classes"), /too small/],
+      [badRows("label < 0 || label >= classes"), /whole number[^]*NaN/],
+      [badRows("label < 1 || label > classes"), /The first is 0[^]*the last one is 2/],
+      [badRows("!Number.isInteger(label) || label < 0 || label >= classes", "label"), /not the label itself/],
+    ],
+    right: [badRows("!Array.from({ length: classes }, (_, i) => i).includes(label)")],
   },
 };

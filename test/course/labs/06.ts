@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import type { Answers } from "../course";
+import type { Answers, Expected } from "../course";
 import { about, numbers, type Shown } from "../shown";
 
 // The first lists every device used so far. The second counts tensors, and a failed step leaves one scalar.
@@ -27,21 +27,31 @@ export function claims({ text, profile }: Shown) {
     /OutOfMemoryError: .*allocate 100 MB.*limit is 4 GB[^]*The largest of[^]*%memory free/,
   );
 
-  const [whole, four, ten] = numbers(text("accumulation-cost"), /peak ([\d.]+)/g);
-  expect([ten < four, four < whole, ten < whole / 4]).toEqual([true, true, true]);
-  const flops = numbers(text("accumulation-cost"), /([\d.]+) TFLOP/g);
-  expect(flops[2] / flops[0]).toBeCloseTo(1, 2);
-  const gradients = text("accumulation-values").match(/gradient .*/g);
-  expect(gradients).toEqual(Array(3).fill("gradient 0.2810, 0.0549"));
-
-  const [plain, checkpointed] = numbers(text("checkpoint-cost"), /peak ([\d.]+)/g);
-  expect(checkpointed).toBeLessThan(plain / 2);
-  const [once, twice] = numbers(text("checkpoint-cost"), /([\d.]+) TFLOP/g);
-  expect(twice / once).toBeCloseTo(4 / 3, 1);
-
   expect(numbers(text("half-cost"), /peak ([\d.]+)/g)).toEqual([1.6, 1.6, 14.4, 8.4].map(about));
+  expect(numbers(text("half-cost"), /activations ([\d.]+)/g)).toEqual([0, 0, about(13.2), about(7.2)]);
+  expect(text("lost-updates")).toBe("fp32: 0.9900\nfp16: 1.0000\n");
+
+  const [whole, four, ten] = profile("accumulation-cost").comparison!.runs;
+  expect([whole, four, ten].map((run) => run.peakBytes! / 1e9)).toEqual([14.4, 4.9, 2.92].map(about));
+  expect([ten.wallMs, ten.wallMs! / whole.wallMs!]).toEqual([13_200, 1.01].map(about));
+  expect(text("accumulation-values").match(/weights .*/g)).toEqual(Array(3).fill("weights 0.0470, -0.0267"));
+
+  const [plain, blocks] = profile("checkpoint-cost").comparison!.runs;
+  expect([blocks.peakBytes! / plain.peakBytes!, blocks.wallMs! / plain.wallMs!]).toEqual(
+    [0.444, 1.36].map(about),
+  );
+
+  expect(numbers(text("quantised"), /([\d.]+) MB/g)).toEqual([2, 1.06, 0.58]);
+  expect(numbers(text("quantised"), /([\d.]+)%/g)).toEqual([0.02, 0.6, 10.1].map(about));
 }
 
+export const asides: Expected["asides"] = [
+  // The next fp16 number below 1.
+  ['%%device sim:t4\ntf.tidy(() => tf.tensor1d([0.9997]).to("fp16").item().toFixed(4))', /0\.9995/],
+];
+
+const less = (run: string, format = "fp16") =>
+  `const trainInLess = () => withPrecision("${format}", () => ${run});`;
 const fade = (pass: string, start = "picture.clone()") =>
   `function fade(picture: tf.Tensor) { let result = ${start}; for (let i = 0; i < 20; i++) { ${pass} } return result; }`;
 const sizes = (training: string, inference: string) =>
@@ -77,6 +87,7 @@ export const answers: Answers = {
       [sizes("27", "3"), /mixed precision/],
       [sizes("24", "6"), /That is float32/],
       [sizes("1.5e9 * 16", "1.5e9 * 2"), /in bytes/],
+      [sizes('"24 GB"', '"3"'), /^( {2}Hint: That is text.*\n?){2}$/],
     ],
     right: [sizes("(1.5e9 * (4 + 4 + 8)) / 1e9", "3")],
   },
@@ -89,5 +100,17 @@ export const answers: Answers = {
       [combine(`${SUMS}.div(count).mean()`), /shape of one gradient/],
     ],
     right: [combine(`${SUMS}.div(count)`), combine("tf.tensor1d(sizes).dot(tf.stack(gradients)).div(count)")],
+  },
+  "6.4": {
+    wrong: [
+      [less("train(4000)"), /train\(40000\) once/],
+      [less("train(40000)"), /more pieces/],
+      [less("train(40000, { pieces: 10 })", "fp32"), /makes the products faster/],
+      [less("train(40000, { pieces: 4, pass: inBlocks })"), /Do without it/],
+      [less("train(40000, { pieces: 7 })"), /must divide/],
+      [less("train(40000, { pieces: 50 })"), /Take fewer/],
+      [less("train(40000, { pieces: 10 })", "bf16"), /no bf16/],
+    ],
+    right: [less("train(40000, { pieces: 8 })")],
   },
 };

@@ -34,12 +34,26 @@ export function claims({ text, profile }: Shown) {
   const halfGains = [0, 1, 1, 3].map((job, row) => plain[job].wallMs! / half[row].wallMs!);
   expect(halfGains).toEqual([8.72, 1, 2, 0.653].map(about));
 
+  expect(half.map((run) => run.precision)).toEqual(["fp16", "fp32", "fp16", "fp16"]);
+
+  const fused = profile("fused");
+  const inside = fused.compiledSteps![0].ops;
+  expect(inside.map(({ name }) => name)).toEqual([
+    "BatchMatMul",
+    "Fused(Add, Multiply)",
+    "Fused(Add, Relu, Sqrt)",
+  ]);
+  expect(inside[0].ms! / fused.wallMs).toEqual(about(0.96));
+
   expect(text("count-graphs")).toContain("graphs built: 2\n");
   expect(text("formats")).toMatch(
-    /fp16 \[ 0\.33325\d*, Infinity, 1 \][^]*bf16 \[ 0\.333984\d*, 90112, 1 \][^]*fp32 \[ 0\.333333\d*, 90000, 1\.0001/,
+    /^fp32: 0\.33333 +90000 +1\.0000e-8\nfp16: 0\.33325 +Infinity +0\.0000\nbf16: 0\.33398 +90112 +1\.00\d+e-8\n$/,
   );
+  expect(numbers(text("loss-scaling"), /: (\S+)/g)).toEqual([0, 1e-8, 1e-8, 1e-8]);
 }
 
+const normalise = (input: string, result = '.to("fp16")') =>
+  `function normalise(values: tf.Tensor) { const x = ${input}; return x.div(x.square().mean().sqrt())${result}; }`;
 const row = (flops: string, bytes: string, limit: string) =>
   `const rowFlops = ${flops}, rowBytes = ${bytes}, rowLimit = "${limit}";`;
 const transform = (body: string) =>
@@ -70,10 +84,29 @@ export const answers: Answers = {
       [clip("values.div(Math.max(1, values.norm().item()))"), /Let the device choose/],
       [clip("values.div(values.norm())"), /must stay as it is/],
       [clip("values.clipByValue(-1, 1)"), /by its length/],
+      [clip("values.div(Math.max(1, values.norm().dataSync()[0]))"), /Let the device choose/],
+      [clip('values.div(values.norm().to("cpu").maximum(1).to(values.device))'), /Let the device choose/],
+      [clip("values.div(Math.max(1, values.norm()))"), /Neither if nor Math/],
+      [clip("values.norm().greater(1) ? values.div(values.norm()) : values"), /Neither if nor Math/],
+      [`async ${clip("values.div(Math.max(1, (await values.norm().data())[0]))")}`, /not make clip async/],
     ],
     right: [
       clip("tf.where(values.norm().greater(1), values.div(values.norm()), values)"),
       clip("values.mul(values.square().sum().rsqrt().minimum(1))"),
     ],
+  },
+  "7.4": {
+    wrong: [
+      [normalise('values.to("fp32")', ""), /Convert the result back/],
+      [normalise("values.div(100)"), /fixed scale/],
+      [normalise("values.clipByValue(-200, 200)"), /before you square/],
+      [normalise('values.to("bf16")'), /no bf16/],
+      [
+        'const normalise = (x: tf.Tensor) => x.div(x.square().to("fp32").mean().sqrt());',
+        /before you square/,
+      ],
+      ["const normalise = (x: tf.Tensor) => x.div(x.norm());", /mean of the squares/],
+    ],
+    right: [normalise("values.div(values.abs().max())")],
   },
 };

@@ -66,6 +66,8 @@ export const answers: Answers = {
       [percentile("Math.round(p / 100 * n) - 1"), /one place too early/],
       [percentile(RANK, "[...times].sort()"), /as text/],
       [percentile(RANK, "times.sort((a, b) => a - b)"), /Sort a copy/],
+      [percentile("p / 100 * n - 1"), /^( {2}Hint: No time is at that index.*Round up.*\n?)+$/],
+      [percentile("p / 100 * n"), /^( {2}Hint: (No time is at|That is one place too far).*\n?)+$/],
       [percentile(RANK, "times"), /Sort the times/],
     ],
     right: [
@@ -82,6 +84,9 @@ export const answers: Answers = {
       [serve(15), /Fill each batch/],
       [serve(16, "16"), /too many answers/],
       [serve(16, "16", "first + 16 <= waiting"), /answers are missing/],
+      [serve(16).replace("...(await", "(await"), /Join them into one/],
+      [serve(16).replace("...(await", "("), /Put await/],
+      [serve(16).replace("return answers;", ""), /Return the list/],
       ["const serve = (waiting: number) => classify(0, waiting);", /no more than 16/],
     ],
     right: [

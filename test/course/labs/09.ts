@@ -20,10 +20,22 @@ export function claims({ text, profile, device }: Shown) {
   ]);
   for (const { utilisation } of cards) expect(utilisation).toEqual(about(0.546));
 
-  const [large, largeOnTwo, small, smallOnTwo] = numbers(text("data-parallel"), /(\d+) ms \(modelled\)/g);
-  expect([largeOnTwo / large, smallOnTwo / small]).toEqual([0.512, 2.9].map(about));
-  expect(largeOnTwo).toBeGreaterThan(large / 2);
-  expect(numbers(text("data-parallel"), /(?:takes|wait for) (\d+)/g)).toEqual([85, 11, 85, 78].map(about));
+  expect(text("all-reduce").match(/\[.*?\] on \S+/g)).toEqual([
+    "[1, 4] on sim:t4:0",
+    "[14, 6] on sim:t4:1",
+    ...[0, 1, 0].map((card) => `[7.5, 5] on sim:t4:${card}`),
+  ]);
+  const [large, small] = ["large-batch", "small-batch"].map((id) => {
+    const [one, two] = profile(id).comparison!.runs;
+    return [
+      one.wallMs! / two.wallMs!,
+      two.cost! / one.cost!,
+      two.communication!.ms,
+      two.communication!.exposedMs,
+    ];
+  });
+  expect(large).toEqual([1.95, 1.03, 85, 10.6].map(about));
+  expect(small).toEqual([0.341, 5.86, 85, 78].map(about));
   expect(numbers(text("sharded"), /: ([\d.]+)/g)).toEqual([9.7, 99, 14.3].map(about));
 
   const [wideT4, wideH100, narrowT4, narrowH100] = profile("two-prices").comparison!.runs;
@@ -74,5 +86,15 @@ export const answers: Answers = {
     ],
     // The days and hours that %estimate prints.
     right: [decision(DAYS, "15", "15 * 6.94 * 24 * 2"), decision(DAYS, "15", "15 * 167 * 2")],
+  },
+  "9.3": {
+    wrong: [
+      ["const evenBatch = 300, speedUp = 1.5;", /only half/],
+      ["const evenBatch = 600, speedUp = 2;", /leaves out the all-reduce/],
+      ["const evenBatch = 600, speedUp = 0.67;", /other way round/],
+      ["const evenBatch = 600, speedUp = 1.71;", /do not share it/],
+      ["const evenBatch = 600, speedUp = 0.857;", /only 900/],
+    ],
+    right: ["const evenBatch = 600, speedUp = 1.5;"],
   },
 };
