@@ -1,4 +1,5 @@
 // Runs the suites bench/NAME.bench.ts. Exits with 1 if one fails or misses a target.
+import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename } from "node:path";
@@ -20,12 +21,17 @@ program
   .option("--quick", "fewer repeats, to see that the suites run", false)
   .parse();
 
-/** @type {Record<string, () => import("./suite").Suite>} */
-const suites = {};
-for (const name of program.args.length > 0 ? program.args : all) {
-  const bundle = await bundleScript(root, `bench/${name}${SUFFIX}`);
-  suites[name] = () => require(bundle).suite;
+const names = program.args.length > 0 ? program.args : all;
+const { device, quick } = program.opts();
+if (names.length === 1) {
+  /** @type {import("./main")} */
+  const { runSuite } = require(await bundleScript(root, "bench/main.ts"));
+  const { suite } = require(await bundleScript(root, `bench/${names[0]}${SUFFIX}`));
+  process.exitCode = (await runSuite(names[0], suite, { device, quick })) ? 0 : 1;
+} else {
+  // A process for each, since a suite may load the kernel, which one process can do only once.
+  for (const name of names) {
+    const args = [fileURLToPath(import.meta.url), name, "--device", device, ...(quick ? ["--quick"] : [])];
+    if (spawnSync(process.execPath, args, { stdio: "inherit" }).status !== 0) process.exitCode = 1;
+  }
 }
-/** @type {import("./main")} */
-const { runSuites } = require(await bundleScript(root, "bench/main.ts"));
-process.exitCode = (await runSuites(suites, program.opts())) ? 0 : 1;

@@ -1,32 +1,17 @@
 import { join } from "node:path";
 import { packageRoot } from "../kernel/paths";
-import { connectKernel } from "../kernel/protocol/client";
 import { formatCount } from "../kernel/shared/format/units";
 import { NO_TORCH, startTorch, type PeerProcess } from "./peer-process";
 import { interleave, type Missing, type Row, type Suite } from "./suite";
+import { startMlpKernel, type MlpKernel } from "./training/mlp-kernel";
 
-type Evaluate = (code: string) => Promise<number>;
+type Evaluate = MlpKernel["evaluate"];
 
 const setUp = (steps: number): string => `
-import * as tf from "@tensorflow/tfjs";
-import { profile, synchronize } from "devicelab";
-const net = tf.sequential({ layers: [
-  tf.layers.dense({ units: 256, activation: "relu", inputShape: [784] }),
-  tf.layers.dense({ units: 10 }),
-] });
-const images = tf.randomNormal([128, 784]), labels = tf.oneHot(tf.randomUniformInt([128], 0, 10), 10);
-const adam = tf.train.adam();
-function msPerStep() {
-  const start = performance.now();
-  for (let step = 0; step < ${steps}; step++) {
-    adam.minimize(() => tf.losses.softmaxCrossEntropy(labels, net.apply(images) as tf.Tensor));
-  }
-  synchronize();
-  return (performance.now() - start) / ${steps};
-}
+const plainMsPerStep = () => msPerStep(${steps});
 async function profiledMsPerStep() {
   const start = performance.now();
-  await profile(msPerStep);
+  await profile(plainMsPerStep);
   return (performance.now() - start) / ${steps};
 }
 async function megabytesHeldAfter(ops: number) {
@@ -48,19 +33,10 @@ export const suite: Suite = {
     "what profiling costs an Adam step of an MLP (784-256-10, batch 128), building the profile included",
   async run({ device, quick }) {
     const steps = quick ? 10 : 100;
-    const kernel = await connectKernel({ env: { DEVICELAB_DEVICE: device } });
+    const kernel = await startMlpKernel(device);
     const torch =
       (await startTorch(join(packageRoot, "bench", "profile_torch.py"), String(steps))) ?? NO_TORCH;
-    const evaluate: Evaluate = async (code) => {
-      let text = "";
-      const reply = await kernel.request(
-        "execute_request",
-        { code },
-        { onMessage: ({ content }) => (text += content.text ?? "") },
-      );
-      if (reply.status !== "ok") throw new Error(`${reply.ename}: ${reply.evalue}`);
-      return parseFloat(text);
-    };
+    const { evaluate } = kernel;
     try {
       await evaluate(setUp(steps));
       return [
@@ -77,7 +53,7 @@ export const suite: Suite = {
 async function timeRows(evaluate: Evaluate, torch: PeerProcess | Missing, rounds: number): Promise<Row[]> {
   const inTorch = (mode: string) => () => ("ask" in torch ? torch.ask(mode) : NaN);
   const contenders = {
-    plain: () => evaluate("console.log(`${msPerStep()}`)"),
+    plain: () => evaluate("console.log(`${plainMsPerStep()}`)"),
     profiled: () => evaluate("console.log(`${await profiledMsPerStep()}`)"),
     torchPlain: inTorch("plain"),
     torchProfiled: inTorch("profiled"),

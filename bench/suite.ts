@@ -30,6 +30,9 @@ export interface Suite {
   run(options: SuiteOptions): Promise<Row[]>;
 }
 
+/** Long enough for the last contender's idle threads to stop spinning. */
+export const SETTLE_MS = 50;
+
 export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;

@@ -8,7 +8,7 @@ import { messageOf } from "../kernel/session/errors";
 import { packageRoot } from "../kernel/paths";
 import { bundleScript } from "../scripts/build/script.mjs";
 import { NO_TORCH, startPeer, startTorch, type PeerProcess } from "./peer-process";
-import { median, spread, type Missing, type Row, type Suite } from "./suite";
+import { median, SETTLE_MS, spread, type Missing, type Row, type Suite } from "./suite";
 import { buildUpstreamAddon } from "./training/build-upstream";
 import type { Workload } from "./training/workloads";
 
@@ -17,34 +17,29 @@ type Contenders = Record<
   PeerProcess | Missing
 >;
 
-/** Long enough for the last contender's idle threads to stop spinning. */
-const SETTLE_MS = 50;
-
 const ROUNDS = 7;
 /** Where there is a target. Fifteen rounds leave a ratio uncertain by a tenth on a shared machine. */
 const JUDGED_ROUNDS = 30;
 
 const NO_JAX = { missing: "set TORCH_PYTHON to a Python that has jax" };
-/** Its layer norm's gradient launches ops for each token, so that a round would take many seconds. */
-const TOO_SLOW = { missing: "left out: too slow" };
+const NOT_UPSTREAM = { missing: "tfjs has no attention and no AdamW" };
 
-type Targets = Partial<Record<"eager" | "compiled", Row["target"]>>;
-const TARGETS: Targets = {
-  eager: { peer: "PyTorch", atMost: 1.3 },
-  compiled: { peer: "jax.jit", atMost: 1.1 },
-};
-const AS_PYTORCH: Row["target"] = { peer: "PyTorch", atMost: 1 };
-const CNN_TARGETS: Targets = {
-  eager: { peer: "upstream addon", atMost: 0.666 },
-  compiled: { peer: "PyTorch", atMost: 0.75 },
-};
+/** The most that a step may take, as a multiple of each peer's time. */
+type Targets = Partial<Record<"eager" | "compiled", Partial<Record<keyof Contenders, number>>>>;
+
+const MLP: Workload = { network: "mlp", batch: 128, steps: 100 };
 
 const WORKLOADS: [name: string, workload: Workload, targets?: Targets][] = [
-  ["MLP, batch 1", { network: "mlp", batch: 1, steps: 100 }],
-  ["MLP, batch 128", { network: "mlp", batch: 128, steps: 100 }, TARGETS],
-  ["MLP, batch 1024", { network: "mlp", batch: 1024, steps: 25 }],
-  ["CNN, batch 128", { network: "cnn", batch: 128, steps: 8 }, CNN_TARGETS],
-  ["transformer, batch 32", { network: "transformer", batch: 32, steps: 10 }, TARGETS],
+  ["MLP, batch 1", { ...MLP, batch: 1 }],
+  ["MLP, batch 128", MLP, { eager: { PyTorch: 1.1 }, compiled: { PyTorch: 1, "jax.jit": 1.4 } }],
+  ["MLP, batch 128, AdamW", { ...MLP, decays: true }, { eager: { PyTorch: 1.1 } }],
+  ["MLP, batch 1024", { ...MLP, batch: 1024, steps: 25 }],
+  ["CNN, batch 128", { network: "cnn", batch: 128, steps: 8 }, { eager: { PyTorch: 0.9 }, compiled: { PyTorch: 0.5 } }],
+  [
+    "transformer, batch 32",
+    { network: "transformer", batch: 32, steps: 10 },
+    { eager: { PyTorch: 1.1 }, compiled: { PyTorch: 0.9 } },
+  ],
 ];
 
 export const suite: Suite = {
@@ -56,8 +51,11 @@ export const suite: Suite = {
       const rows: Row[] = [];
       for (const [name, workload, targets] of WORKLOADS) {
         const rounds = quick ? 3 : targets ? JUDGED_ROUNDS : ROUNDS;
-        const taking =
-          workload.network === "transformer" ? { ...contenders, "upstream addon": TOO_SLOW } : contenders;
+        const taking = {
+          ...contenders,
+          ...((workload.decays || workload.network === "transformer") && { "upstream addon": NOT_UPSTREAM }),
+          ...(workload.decays && { "jax.jit": { missing: "its step has no weight decay" } }),
+        };
         rows.push(...(await measure(taking, name, workload, rounds, device === "cpu" ? targets : {})));
       }
       const epoch = await writeEpoch(folder);
@@ -65,7 +63,7 @@ export const suite: Suite = {
       if ("missing" in epoch) return [...rows, { measure: name, unit: "ms", value: epoch }];
       return [
         ...rows,
-        ...(await measure(contenders, name, { network: "mlp", batch: 128, steps: 1, epoch }, quick ? 1 : 5)),
+        ...(await measure(contenders, name, { ...MLP, steps: 1, epoch }, quick ? 1 : 5)),
       ];
     } finally {
       for (const contender of Object.values(contenders)) if ("stop" in contender) contender.stop();
@@ -132,7 +130,7 @@ async function measure(
   }
   const figureOf = (who: keyof Contenders): number | Missing =>
     figures[who] ? median(figures[who]) : (contenders[who] as Missing);
-  const row = (who: "eager" | "compiled", peers: (keyof Contenders)[]): Row => ({
+  const row = (who: "eager" | "compiled", peers: (keyof Contenders)[], target?: Row["target"]): Row => ({
     measure: `${name}, ${who}`,
     unit: "ms",
     value: figureOf(who),
@@ -140,15 +138,16 @@ async function measure(
     spreads: Object.fromEntries(
       Object.entries({ ...figures, value: figures[who] }).map(([key, all]) => [key, spread(all)]),
     ),
-    target: targets[who],
+    target,
   });
+  // A row has one target, so each further target has a row with only its peer.
+  const rowsOf = (who: "eager" | "compiled", peers: (keyof Contenders)[]): Row[] => {
+    const [first, ...others] = Object.entries(targets[who] ?? {}).map(([peer, atMost]) => ({ peer, atMost }));
+    return [row(who, peers, first), ...others.map((target) => row(who, [target.peer as never], target))];
+  };
   return [
-    row("eager", ["upstream addon", "PyTorch"]),
-    row("compiled", ["PyTorch", "torch.compile", "jax.jit", "xla", "no-xla"]),
-    // A row has one target, and every compiled step must also match eager PyTorch.
-    ...(targets.compiled?.peer === "jax.jit"
-      ? [{ ...row("compiled", ["PyTorch"]), target: AS_PYTORCH }]
-      : []),
+    ...rowsOf("eager", ["upstream addon", "PyTorch"]),
+    ...rowsOf("compiled", ["PyTorch", "torch.compile", "jax.jit", "xla", "no-xla"]),
   ];
 }
 

@@ -2,9 +2,9 @@
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import type * as Tf from "@tensorflow/tfjs";
-import { INPUT_SHAPES, makeStep, type Workload } from "./workloads";
+import { INPUT_SHAPES, makeStep, type Additions, type Workload } from "./workloads";
 
-export interface Contender {
+export interface Contender extends Additions {
   tf: typeof Tf;
   wrap: <Step extends (...args: never[]) => unknown>(step: Step) => Step;
   /** Waits for the device. */
@@ -24,8 +24,9 @@ export async function serve(contender: Contender): Promise<void> {
   }
 }
 
-function prepare({ tf, wrap, finish }: Contender, { network, batch, steps, epoch }: Workload): () => number {
-  const step = wrap(makeStep(tf, network));
+function prepare({ tf, wrap, finish, ...additions }: Contender, workload: Workload): () => number {
+  const { network, batch, steps, epoch } = workload;
+  const step = wrap(makeStep(tf, workload, additions));
   const timed = (work: () => void): number => {
     const start = performance.now();
     work();

@@ -48,9 +48,9 @@ def read_bytes(path):
     return torch.frombuffer(bytearray(Path(path).read_bytes()), dtype=torch.uint8)
 
 
-def prepare(network, batch, steps, epoch=None):
+def prepare(network, batch, steps, epoch=None, decays=False):
     model = NETWORKS[network]().to(device)
-    adam = torch.optim.Adam(model.parameters())
+    adam = (torch.optim.AdamW if decays else torch.optim.Adam)(model.parameters())
 
     def loss(x, y):
         return functional.cross_entropy(model(x), y)

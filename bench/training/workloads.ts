@@ -10,6 +10,14 @@ export interface Workload {
   /** One pass over the images in this file, each batch made from host memory, in place of `steps` on one batch. */
   epoch?: { images: string; labels: string };
   steps: number;
+  /** With AdamW in place of Adam. */
+  decays?: boolean;
+}
+
+/** What devicelab adds to tfjs. */
+export interface Additions {
+  attention?(q: Tf.Tensor, k: Tf.Tensor, v: Tf.Tensor, options: { tokensFirst: boolean }): Tf.Tensor;
+  adamW?(): Tf.Optimizer;
 }
 
 const TOKENS = 64;
@@ -30,28 +38,18 @@ function layersOf(tf: Tfjs, network: "mlp" | "cnn"): Tf.layers.Layer[] {
   ];
 }
 
-/**
- * Of upstream layers and ops: attention and a feed-forward layer, each after a layer norm, then a mean over tokens
- * and ten classes.
- */
-function transformer(tf: Tfjs): (x: Tf.Tensor) => Tf.Tensor {
+/** Attention and a feed-forward layer, each after a layer norm, then a mean over tokens and ten classes. */
+function transformer(tf: Tfjs, attention: NonNullable<Additions["attention"]>): (x: Tf.Tensor) => Tf.Tensor {
   const called = (layer: Tf.layers.Layer) => (x: Tf.Tensor) => layer.apply(x) as Tf.Tensor;
   const [first, second] = [0, 1].map(() => called(tf.layers.layerNormalization()));
   const [query, key, value, mix, down, classes] = [WIDTH, WIDTH, WIDTH, WIDTH, WIDTH, 10].map((units) =>
     called(tf.layers.dense({ units })),
   );
   const up = called(tf.layers.dense({ units: 4 * WIDTH, activation: "gelu" }));
-  const heads = (x: Tf.Tensor): Tf.Tensor =>
-    x.reshape([-1, TOKENS, HEADS, WIDTH / HEADS]).transpose([0, 2, 1, 3]);
   const forward = (x: Tf.Tensor): Tf.Tensor => {
     const normed = first(x);
-    const scores = heads(query(normed)).matMul(heads(key(normed)), false, true);
-    const weights = scores.mul((WIDTH / HEADS) ** -0.5).softmax();
-    const joined = weights
-      .matMul(heads(value(normed)))
-      .transpose([0, 2, 1, 3])
-      .reshape(x.shape);
-    const attended = x.add(mix(joined));
+    const [q, k, v] = [query, key, value].map((layer) => layer(normed).reshape([-1, TOKENS, HEADS, WIDTH / HEADS]));
+    const attended = x.add(mix(attention(q, k, v, { tokensFirst: true }).reshape(x.shape)));
     return classes(attended.add(down(up(second(attended)))).mean(1));
   };
   // Layers make their weights at the first call.
@@ -61,9 +59,9 @@ function transformer(tf: Tfjs): (x: Tf.Tensor) => Tf.Tensor {
 
 export const INPUT_SHAPES = { mlp: [784], cnn: [28, 28, 1], transformer: [TOKENS, WIDTH] };
 
-export function makeStep(tf: Tfjs, network: Workload["network"]): Step {
+export function makeStep(tf: Tfjs, { network, decays }: Pick<Workload, "network" | "decays">, { attention, adamW }: Additions): Step {
   const model = network === "transformer" ? undefined : tf.sequential({ layers: layersOf(tf, network) });
-  const forward = model ? (x: Tf.Tensor): Tf.Tensor => model.apply(x) as Tf.Tensor : transformer(tf);
-  const adam = tf.train.adam();
+  const forward = model ? (x: Tf.Tensor): Tf.Tensor => model.apply(x) as Tf.Tensor : transformer(tf, attention!);
+  const adam = decays ? adamW!() : tf.train.adam();
   return (x, y) => void adam.minimize(() => tf.losses.softmaxCrossEntropy(y, forward(x)));
 }

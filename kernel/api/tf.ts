@@ -51,4 +51,4 @@ export const tfjsModule: typeof tf = asLibraryModule({
 });
 manageModelFiles(tfjsModule);
 // The functions that `tf.grad` and its kin return start here.
-wrap(engine, "tidy", (upstream) => asLibrary((...args) => upstream.apply(engine, args)));
+wrap(engine, "tidy", (upstream) => asLibrary(upstream));

@@ -38,12 +38,12 @@ export const FORMATS = {
 } as const;
 export type Format = keyof typeof FORMATS;
 
-const formatsByType = new Map(
-  Object.entries(FORMATS).map(([format, type]) => [type as string, format as Format]),
-);
-
 /** Undefined if it is no float. */
-export const formatOf = (dtype: string): Format | undefined => formatsByType.get(dtype);
+export function formatOf(dtype: string): Format | undefined {
+  if (dtype === "float32") return "fp32";
+  if (isHalf(dtype)) return dtype === "bfloat16" ? "bf16" : "fp16";
+  return isQuantized(dtype) ? dtype : undefined;
+}
 export const isHalf = (dtype?: string): dtype is HalfType => dtype === "bfloat16" || dtype === "float16";
 export const isQuantized = (dtype?: string): dtype is QuantizedType => dtype === "int8" || dtype === "int4";
 export const isNarrow = (dtype?: string): dtype is HalfType | QuantizedType =>
@@ -72,6 +72,7 @@ export function sizeOf(shape: readonly number[]): number {
 }
 
 export function bytesOf({ shape, dtype }: Operand): number {
+  if (dtype === "float32") return sizeOf(shape) * 4;
   if (isQuantized(dtype)) return sizeOf(layoutOf(shape, dtype).stored);
   return sizeOf(shape) * (TYPES[dtype as keyof typeof TYPES]?.bytes ?? 4);
 }

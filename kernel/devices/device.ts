@@ -63,7 +63,10 @@ export class Device {
 
   /** Its engine, started on first use. */
   open(): Engine {
-    return (this.engine ??= openEngine(this));
+    if (this.engine) return this.engine;
+    this.engine = openEngine(this);
+    openDevices.push(this);
+    return this.engine;
   }
 }
 
@@ -76,12 +79,16 @@ export function connectEngines(open: (device: Device) => Engine): void {
 
 export const knownDevices = new Map<string, Device>();
 
-const groups = new Set<Device>();
+/** Those that have an engine. */
+export const openDevices: Device[] = [];
+
+const groups: Device[] = [];
 
 export function deviceNamed(name: DeviceName): Device {
   let device = knownDevices.get(name.full);
-  if (!device) knownDevices.set(name.full, (device = new Device(name)));
-  if (device.count > 1) groups.add(device);
+  if (device) return device;
+  knownDevices.set(name.full, (device = new Device(name)));
+  if (device.count > 1) groups.push(device);
   return device;
 }
 

@@ -1,11 +1,11 @@
 // The sequences of ops that a compiled step has launched, as a trie, with the graphs that were built for them.
 // A sequence runs op by op the first time, which shows the shapes of its results, and as a graph from the second.
 import { productModeOn } from "../devices/selection";
-import { isDeepStrictEqual } from "node:util";
 import type { Device } from "../devices/device";
 import type { Guard } from "../devices/faults/guards";
 import { sameShape, type Attrs, type Inputs, type Executable } from "../core/engine";
 import type { Node, Ref, Graph } from "../core/graph";
+import { sameAttrs } from "../lowering/op-cache";
 import { noteOnce } from "../session/output";
 import { takeRoots } from "./kept";
 
@@ -32,10 +32,11 @@ export interface CompiledGraph extends Graph {
 export interface Vertex {
   next: Edge[];
   /** For a sequence that ends here, by which of its results are kept. */
-  endings?: Map<string, Ending>;
+  endings?: Ending[];
 }
 
 export interface Ending {
+  key: number[];
   visits: number;
   /** Null if the engine refused it. */
   graph?: CompiledGraph | null;
@@ -73,7 +74,7 @@ export class GraphCache {
 
   find(from: Vertex, kernel: string, inputs: Inputs<Ref>, attrs: Attrs): Edge | undefined {
     for (const edge of from.next)
-      if (isSameCall(edge, kernel, inputs) && (edge.hasAnyAttrs || isSameValue(edge.attrs, attrs)))
+      if (isSameCall(edge, kernel, inputs) && (edge.hasAnyAttrs || sameAttrs(edge.attrs, attrs)))
         return edge;
     const variants = from.next.filter((edge) => isSameCall(edge, kernel, inputs));
     // A random op has a new seed each time, and outside the graph it draws what it does eagerly.
@@ -89,6 +90,11 @@ export class GraphCache {
     const edge = { ...op, attrs: structuredClone(op.attrs), next: [] };
     from.next.push(edge);
     return edge;
+  }
+
+  endingAt(vertex: Vertex, key: number[]): Ending {
+    const endings = (vertex.endings ??= []);
+    return endings.find((known) => sameShape(known.key, key)) ?? endings[endings.push({ key, visits: 0 }) - 1];
   }
 
   isWorthCompiling({ visits }: Ending): boolean {
@@ -128,17 +134,4 @@ function isSameCall(edge: Edge, kernel: string, inputs: Inputs<Ref>): boolean {
       return false;
   }
   return true;
-}
-
-/** This runs for every op, and most attributes are numbers, words or short lists. */
-function isSameValue(known: Attrs, given: Attrs): boolean {
-  for (const name in known) if (!(name in given)) return false;
-  for (const name in given) if (!isSameAttr(known[name], given[name])) return false;
-  return true;
-}
-
-function isSameAttr(known: unknown, given: unknown): boolean {
-  if (Object.is(known, given)) return true;
-  if (!Array.isArray(known) || !Array.isArray(given)) return isDeepStrictEqual(known, given);
-  return known.length === given.length && known.every((item, index) => isSameAttr(item, given[index]));
 }

@@ -2,7 +2,7 @@
 // of the cache. A known op is put off, and gives a tensor with no data yet. Whatever needs data runs the ops so far.
 import type { Device } from "../devices/device";
 import { DeviceError } from "../devices/errors";
-import { applyGuard, findGuard } from "../devices/faults/guards";
+import { applyGuard, findGuard, takesIndices } from "../devices/faults/guards";
 import { contextOf, launchOn } from "../devices/dispatch/launch";
 import { type Assignment, type Recording, recording, withRecording } from "../devices/dispatch/recording";
 import type { Storage } from "../devices/memory/storage";
@@ -60,23 +60,12 @@ class Call implements Recording {
     attrs: Attrs,
     committed: boolean,
   ): Storage[] {
-    const runNow = (): Storage[] =>
-      withRecording(undefined, () => launchOn(device, kernel, inputs, attrs, committed));
+    const runNow = (): Storage[] => launchNow(device, kernel, inputs, attrs, committed);
     if (!this.canRecord(device, kernel, inputs)) return (this.flush(), runNow());
-    let segment = this.segmentOn(device);
-    const guard = findGuard(
-      kernel,
-      flatInputs(inputs, ({ value }: Storage) => value),
-      attrs,
-    );
-    if (guard && (device.isHost || guard.limits.includes(0))) {
-      // Here a bad index is an error at its line, so the indices are needed now.
-      if (segment.makesAny({ indices: segment.refOf(inputs[guard.input]) }) || !device.isHost) this.flush();
-      if (!device.isHost) return runNow();
-      applyGuard(device, kernel, guard, inputs[guard.input].value, contextOf(device));
-      segment = this.segmentOn(device);
-    }
-    const refs = flatInputs(inputs, (input: Storage) => segment.refOf(input));
+    if (takesIndices(kernel) && !this.checkIndices(device, kernel, inputs, attrs)) return runNow();
+    const segment = this.segmentOn(device);
+    const refs: Inputs<Ref> = {};
+    for (const name in inputs) refs[name] = segment.refOf(inputs[name]);
     const edge = this.cache.find(segment.vertex, kernel, refs, attrs);
     if (!edge) return this.learn(segment, { kernel, inputs: refs, attrs }, runNow);
     if (edge.kind === "op" && !edge.isChecked) {
@@ -114,6 +103,18 @@ class Call implements Recording {
 
   abandon(): void {
     this.segment?.settle(false);
+  }
+
+  /** False if the op must be launched at once. */
+  private checkIndices(device: Device, kernel: string, inputs: Inputs<Storage>, attrs: Attrs): boolean {
+    const segment = this.segmentOn(device);
+    const values = flatInputs(inputs, ({ value }: Storage) => value);
+    const guard = findGuard(kernel, values, attrs);
+    if (!guard || !(device.isHost || guard.limits.includes(0))) return true;
+    // Here a bad index is an error at its line, so the indices are needed now.
+    if (segment.makesAny({ indices: segment.refOf(inputs[guard.input]) }) || !device.isHost) this.flush();
+    if (device.isHost) applyGuard(device, kernel, guard, inputs[guard.input].value, contextOf(device));
+    return device.isHost;
   }
 
   private canRecord(device: Device, kernel: string, inputs: Inputs<Storage>): boolean {
@@ -203,9 +204,7 @@ class Call implements Recording {
 
   private findGraph(segment: Segment, kept: number[]): CompiledGraph | null | undefined {
     const updates = findUpdates(segment);
-    const key = `${kept}|${[...updates.keys()]}|${[...updates.values()]}`;
-    const endings = (segment.vertex.endings ??= new Map());
-    const ending = endings.get(key) ?? endings.set(key, { visits: 0 }).get(key)!;
+    const ending = this.cache.endingAt(segment.vertex, [kept.length, ...kept, ...updates.keys(), ...updates.values()]);
     this.reusedGraph ||= Boolean(ending.graph);
     if (ending.graph !== undefined) return ending.graph;
     ending.visits++;
@@ -224,6 +223,10 @@ class Call implements Recording {
     }
     return ending.graph;
   }
+}
+
+function launchNow(...args: Parameters<typeof launchOn>): Storage[] {
+  return withRecording(undefined, () => launchOn(...args));
 }
 
 function viewIn(

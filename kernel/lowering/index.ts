@@ -17,7 +17,7 @@ import { sparseKernels } from "./sparse";
 import { upstreamKernels } from "./upstream";
 import { trainingKernels } from "./training";
 
-const kernels: Kernels = {
+const kernels = new Map(Object.entries<Kernels[string]>({
   ...upstreamKernels,
   ...blockKernels,
   ...convolutionKernels,
@@ -31,7 +31,7 @@ const kernels: Kernels = {
   ...reductionKernels,
   ...sparseKernels,
   ...trainingKernels,
-};
+}));
 
 export function runKernel(ops: Ops, name: string, inputs: Inputs<Native>, attrs: Attrs): Native[] {
   if (attrs.formats === undefined) return runInFloat32(ops, name, inputs, attrs);
@@ -42,7 +42,7 @@ export function runKernel(ops: Ops, name: string, inputs: Inputs<Native>, attrs:
 
 /** For inputs that are no narrower than float32. It takes no notice of `attrs.formats`. */
 export function runInFloat32(ops: Ops, name: string, inputs: Inputs<Native>, attrs: Attrs): Native[] {
-  const kernel = kernels[name] as Kernel | undefined;
+  const kernel = kernels.get(name) as Kernel | undefined;
   if (!kernel) throw new NoKernelError(`TensorFlow has no op for ${name}`);
   const result = kernel(ops, inputs, attrs);
   if (Array.isArray(result)) return result.map((output) => narrow(ops, output));

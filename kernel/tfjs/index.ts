@@ -36,7 +36,7 @@ function recordTensors(): void {
     upstream.call(engine, tensor, backend);
     const { id, dataId: data, dtype, size } = tensor;
     const variable = (tensor as tf.Variable).assign !== undefined;
-    tensorRecords.set(id, { id, data, dtype, size, variable, sourceLine: cursor.sourceLine, tensor });
+    tensorRecords.add({ id, data, dtype, size, variable, sourceLine: cursor.sourceLine, tensor });
     reclaimIfGrown();
   });
   wrap(engine, "disposeTensor", (upstream) => (tensor) => {

@@ -16,7 +16,8 @@ export interface TapeNode {
 }
 
 export interface EngineInternals {
-  ENV: tf.Environment;
+  ENV: Omit<tf.Environment, "flags"> & { flags: Record<string, unknown> };
+  backend: tf.KernelBackend;
   backendName: string | null;
   state: {
     registeredVariables: Record<string, tf.Variable>;
@@ -28,13 +29,17 @@ export interface EngineInternals {
     profiling: boolean;
   };
   runKernel<T extends tf.Tensor | tf.Tensor[] = tf.Tensor>(name: string, inputs: object, attrs?: object): T;
+  runKernelFunc(op: object): tf.Tensor;
+  getTensorsForGradient(kernel: string, inputs: object, outputs: tf.Tensor[]): tf.Tensor[];
+  clone(x: tf.Tensor): tf.Tensor;
+  makeTensorFromTensorInfo(info: tf.TensorInfo): tf.Tensor;
   trackTensor(tensor: tf.Tensor, backend: tf.KernelBackend | null): void;
   incRef(tensor: tf.Tensor, backend: tf.KernelBackend | null): void;
   disposeTensor(tensor: Pick<tf.Tensor, "id" | "dataId" | "dtype" | "size">): void;
   makeVariable(initial: tf.Tensor, trainable?: boolean, name?: string, dtype?: tf.DataType): tf.Variable;
-  addTapeNode(...args: unknown[]): void;
+  addTapeNode(kernel: string, inputs: object, outputs: tf.Tensor[], rule: unknown, saved: tf.Tensor[], attrs?: object): void;
   track(tensor: tf.Tensor): tf.Tensor;
-  tidy(...args: unknown[]): unknown;
+  tidy(nameOrWork: unknown, work?: unknown): unknown;
   startScope(name?: string): void;
   endScope(survivors?: unknown): void;
   setBackend(name: string): Promise<boolean>;

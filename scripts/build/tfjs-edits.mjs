@@ -75,9 +75,32 @@ const SLIP_EDITS = {
   ],
 };
 
+/** Work that tfjs does for every tensor, and that few need. @type {string[][]} */
+const LAZY_FIELDS = [
+  ["this.strides = computeStrides(shape);\n        this.dataId", "this.dataId"],
+  ["this.rankType = (this.rank < 5 ? this.rank.toString() : 'higher');", "this.scopeId = undefined;"],
+  insertBefore(
+    "get rank() {\n        return this.shape.length;\n    }\n    /**\n     * Returns a promise",
+    `get strides() { return computeStrides(this.shape); }
+    get rankType() { return this.rank < 5 ? this.rank.toString() : "higher"; }`,
+  ),
+  // It knows a tensor by three of its methods, which are slow to look up on every kind of object.
+  [
+    "return !!instance && instance.data != null",
+    "return isPrototypeOf.call(tensorPrototype, instance) || !!instance && instance.data != null",
+  ],
+  insertBefore(
+    "Object.defineProperty(Tensor, Symbol.hasInstance",
+    "const { isPrototypeOf } = Object.prototype, tensorPrototype = Tensor.prototype;",
+  ),
+  ["export function getGlobalTensorClass() {", "let known;\nexport function getGlobalTensorClass() { if (known) return known;"],
+  ["return getGlobal('Tensor',", "return known = getGlobal('Tensor',"],
+];
+
 /** By file: the text to find, and what replaces it. @type {Record<string, string[][]>} */
 export const EDITS = {
   ...SLIP_EDITS,
+  "tfjs-core/dist/tensor.js": [...SLIP_EDITS["tfjs-core/dist/tensor.js"], ...LAZY_FIELDS],
   "tfjs-core/dist/ops/operation.js": [
     [
       "opName = opName + OP_SCOPE_SUFFIX;",
@@ -167,21 +190,40 @@ export const EDITS = {
     // Every op ends a scope, and nearly all give one tensor, which needs no search and no set.
     [
       "= getTensorsInContainer(result);",
-      "= result instanceof Tensor ? [result] : result == null ? [] : getTensorsInContainer(result);",
+      "= result instanceof Tensor || result == null ? NO_TENSORS : getTensorsInContainer(result);",
     ],
     [
       "new Set(tensorsToTrackInParent.map(t => t.id));",
-      "result instanceof Tensor ? undefined : new Set(tensorsToTrackInParent.map(t => t.id));",
+      "tensorsToTrackInParent.length === 0 ? undefined : new Set(tensorsToTrackInParent.map(t => t.id));",
     ],
     [
       "!tensorsToTrackInParentSet.has(tensor.id)",
-      "!(tensorsToTrackInParentSet?.has(tensor.id) ?? tensor.id === result.id)",
+      "!(tensorsToTrackInParentSet?.has(tensor.id) ?? (result instanceof Tensor && tensor.id === result.id))",
+    ],
+    // tfjs's makes three closures.
+    [
+      "let result;\n        return this.scopedRun(() => this.startScope(name),",
+      `let result;
+      this.startScope(name);
+      try {
+        result = fn();
+        if (result instanceof Promise) console.error("Cannot return a Promise inside of tidy.");
+        return result;
+      } finally {
+        this.endScope(result);
+      }
+      this.scopedRun(() => this.startScope(name),`,
+    ],
+    [
+      "tensorsToTrackInParent.forEach(tensor => {",
+      `if (result instanceof Tensor) return void (!result.kept && result.scopeId === oldScope.id && this.track(result));
+      tensorsToTrackInParent.forEach(tensor => {`,
     ],
     // Nearly every op adds an entry and deletes one, and a field of the key is much faster than a WeakMap.
     ["this.tensorInfo = new WeakMap();", "this.tensorInfo = new FieldMap();"],
     insertBefore(
       "class EngineState {",
-      `const INFO = Symbol("tensorInfo");
+      `const INFO = Symbol("tensorInfo"), NO_TENSORS = [];
       class FieldMap {
         get(key) { return key?.[INFO]; }
         has(key) { return key?.[INFO] !== undefined; }
@@ -194,11 +236,17 @@ export const EDITS = {
       "class EngineState {",
       `const linkSaved = slotFor("linkSaved", () => {});
       const filterTape = slotFor("filterTape", getFilteredNodesXToY);
-      const backward = slotFor("backpropagate", (xs, y, ...rest) => backpropagateGradients(...rest));
+      const backward = slotFor("backpropagate", (xs, y, dy, tape) => {
+        const sums = { [y.id]: dy };
+        backpropagateGradients(sums, tape, (f) => ENGINE.tidy(f), add);
+        return xs.map((x) => sums[x.id]);
+      });
       class EngineState {`,
     ],
     ["backwardsFunc, saved, attrs);", "backwardsFunc, saved, attrs); linkSaved.body(saved);"],
     ["= getFilteredNodesXToY(", "= filterTape.body("],
-    ["backpropagateGradients(accumulatedGradientMap,", "backward.body(xs, y, accumulatedGradientMap,"],
+    ["accumulatedGradientMap[y.id] =", "const dyOrOnes ="],
+    ["backpropagateGradients(accumulatedGradientMap, filteredTape,", "const grads = backward.body(xs, y, dyOrOnes, filteredTape,"],
+    ["const grads = xs.map(x => accumulatedGradientMap[x.id]);", ""],
   ],
 };

@@ -30,7 +30,7 @@ import { productModeOn } from "../selection";
 import { recording } from "./recording";
 import { Storage } from "../memory/storage";
 import { viewFor } from "./views";
-import { now } from "../../session/clock";
+import { now, useClock } from "../../session/clock";
 import { launchOnGroup } from "./spread";
 import { connectLaunch } from "./transfer";
 import { isCollective } from "../../core/collectives";
@@ -85,7 +85,9 @@ export function launchOn(
   committed: boolean,
   runner?: Runner,
 ): Storage[] {
-  return onClockOf([device], () => dispatch(device, kernel, inputs, attrs, committed, runner));
+  if (device.card) return onClockOf([device], () => dispatch(device, kernel, inputs, attrs, committed, runner));
+  useClock("real");
+  return dispatch(device, kernel, inputs, attrs, committed, runner);
 }
 
 function dispatch(
@@ -194,17 +196,33 @@ function store(
   let inherited = pending.either(undefined, pendingCheck);
   if (pending.checks.length > 0)
     for (const name in inputs) inherited = pending.either(inherited, inputs[name].pendingCheck);
-  // An output may lie over an input's buffer, or over another output's.
-  const owners = new Map<unknown, Storage>();
-  for (const name in inputs) owners.set(inputs[name].value.buffer, inputs[name]);
-  return outputs.map((value) => {
-    const owner = owners.get(value.buffer);
+  const results: Storage[] = new Array(outputs.length);
+  // An output may lie over an input's buffer, or over another output's. A search is faster than a map, for few.
+  const owners = outputs.length > MAX_SEARCHED ? ownersOf(inputs) : undefined;
+  for (let index = 0; index < outputs.length; index++) {
+    const value = outputs[index];
+    const owner = owners ? owners.get(value.buffer) : findOwner(value.buffer, inputs, results, index);
     const result =
       owner?.share(value, committed) ?? Storage.own(device, value, committed, fallback ? 0 : pending.serial);
     result.pendingCheck = inherited;
-    owners.set(value.buffer, result);
-    return result;
-  });
+    owners?.set(value.buffer, result);
+    results[index] = result;
+  }
+  return results;
+}
+
+const MAX_SEARCHED = 4;
+
+function ownersOf(inputs: Inputs<Storage>): Map<unknown, Storage> {
+  const owners = new Map<unknown, Storage>();
+  for (const name in inputs) owners.set(inputs[name].value.buffer, inputs[name]);
+  return owners;
+}
+
+function findOwner(buffer: unknown, inputs: Inputs<Storage>, results: Storage[], count: number): Storage | undefined {
+  for (const name in inputs) if (inputs[name].value.buffer === buffer) return inputs[name];
+  for (let index = 0; index < count; index++) if (results[index].value.buffer === buffer) return results[index];
+  return undefined;
 }
 
 function refuse(device: Device, results: Storage[]): void {

@@ -33,7 +33,7 @@ const addressing = (indices: Operands[string], shape: readonly number[]): number
 
 const counting: Rule = () => ({ ...within("x", [2 ** 31]), skipsLarge: true });
 
-const RULES: Record<string, Rule | undefined> = {
+const RULES = new Map(Object.entries<Rule>({
   GatherV2: ({ x }, { axis, areLabels }: { axis: number; areLabels?: boolean }) => ({
     ...within("indices", [x.shape.at(axis) ?? Infinity]),
     ...(areLabels && { lowestLabel: 0 }),
@@ -66,10 +66,12 @@ const RULES: Record<string, Rule | undefined> = {
   CropAndResize: ({ image }) => within("boxInd", image.shape.slice(0, 1)),
   Bincount: counting,
   DenseBincount: counting,
-};
+}));
+
+export const takesIndices = (kernel: string): boolean => RULES.has(kernel);
 
 export function findGuard(kernel: string, inputs: Operands, attrs: Attrs): Guard | undefined {
-  const guard = RULES[kernel]?.(inputs, attrs as never);
+  const guard = RULES.get(kernel)?.(inputs, attrs as never);
   if (!guard) return undefined;
   const count = sizeOf(inputs[guard.input].shape);
   // Shapes that make no sense are left for the kernel to report.

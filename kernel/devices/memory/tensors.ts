@@ -3,6 +3,7 @@ import type { DataType, Tensor } from "@tensorflow/tfjs";
 import { contentsOf, findField, isInspectable } from "../../session/contents";
 import type { SourceLine } from "../../session/position";
 import { scopeEntries } from "../../session/scope";
+import { RecentMap } from "./recent-map";
 import { Storage } from "./storage";
 
 /** A generous figure for a tensor's objects and handles, so that tiny tensors and views add up too. */
@@ -20,7 +21,7 @@ export interface TensorRecord {
   tensor: Tensor | WeakRef<Tensor>;
 }
 
-export const tensorRecords = new Map<number, TensorRecord>();
+export const tensorRecords = new RecentMap<TensorRecord>();
 
 /** Each live tensor that is on one of our devices, with its storage. */
 export function* storedTensors(): Generator<[TensorRecord, Storage]> {

@@ -69,7 +69,7 @@ const PROTOTYPES = {
   TFE_OpSetAttrValueProto: "void(ptr, str, void *, size_t, ptr)",
   TFE_OpAddInput: "void(ptr, ptr, ptr)",
   TFE_OpGetFlatInputCount: "int(ptr, ptr)",
-  TFE_Execute: "void(ptr, void *, void *, ptr)",
+  TFE_Execute: "void(ptr, ptr, ptr, ptr)",
   TFE_NewTensorHandle: "ptr(ptr, ptr)",
   TFE_DeleteTensorHandle: "void(ptr)",
   TFE_TensorHandleDataType: "int(ptr)",
@@ -93,14 +93,18 @@ type Result<Prototype> = Prototype extends `str(${string}` ? string : number;
 export type CApi = {
   [Name in keyof typeof PROTOTYPES]: KoffiFunc<(...args: unknown[]) => Result<(typeof PROTOTYPES)[Name]>>;
 } & {
-  /** A C++ function with no stability promise, so it may be absent. */
+  /** `TFE_Execute` for an op that uses no matrix kernel and starts no thread. */
+  executeUnshielded(...args: Pointer[]): void;
+  /** These are C++ functions with no stability promise, so they may be absent. */
   allowTf32?: (allowed: boolean) => void;
+  limitThreads?: (count: number) => void;
 };
 
 /** Filled by `loadCApi`. */
-export const c = {} as CApi;
+export let c = {} as CApi;
 
 const TF32_SWITCH = "_ZN3tsl32enable_tensor_float_32_executionEb";
+const THREAD_LIMIT = "_ZN10tensorflow26SetPerThreadMaxParallelismEi";
 
 export function loadCApi(found: FoundTensorFlow): void {
   if ("TF_Version" in c) return;
@@ -118,9 +122,15 @@ export function loadCApi(found: FoundTensorFlow): void {
     const [result, parameters] = prototype.slice(0, -1).split("(");
     const found = bind(libraries, name, typeOf(result), parameters ? parameters.split(", ").map(typeOf) : []);
     if (!found) throw new Error(`the library has no function ${name}`);
-    return [name, COMPUTING.has(name) ? shield(found) : found];
+    return [name, found] as const;
   });
-  Object.assign(c, Object.fromEntries(bound), { allowTf32: bind(libraries, TF32_SWITCH, "void", ["bool"]) });
+  // Made in one piece, since an object that gains this many fields one by one is slow to read.
+  c = {
+    ...Object.fromEntries(bound.map(([name, call]) => [name, COMPUTING.has(name) ? shield(call) : call])),
+    executeUnshielded: new Map(bound).get("TFE_Execute"),
+    allowTf32: bind(libraries, TF32_SWITCH, "void", ["bool"]),
+    limitThreads: bind(libraries, THREAD_LIMIT, "void", ["int"]),
+  } as CApi;
 }
 
 function bind(
@@ -142,18 +152,27 @@ function bind(
 /** An array that C fills with pointers or 64-bit integers. */
 export class Words {
   readonly raw: Int32Array;
+  private start: Pointer = 0;
 
   constructor(count: number) {
-    this.raw = new Int32Array(count * 2);
+    this.raw = new Int32Array(new ArrayBuffer(count * 8));
   }
 
   static of(values: readonly number[]): Words {
-    const words = new Words(values.length);
-    values.forEach((value, index) => {
-      words.raw[index * 2] = value % 2 ** 32;
-      words.raw[index * 2 + 1] = Math.floor(value / 2 ** 32);
-    });
-    return words;
+    return new Words(values.length).set(values);
+  }
+
+  /** Faster to pass than `raw`, and valid while this object lives. */
+  get address(): Pointer {
+    return (this.start ||= c.memmove(this.raw, 0, 0));
+  }
+
+  set(values: readonly number[]): this {
+    for (let index = 0; index < values.length; index++) {
+      this.raw[index * 2] = values[index] % 2 ** 32;
+      this.raw[index * 2 + 1] = Math.floor(values[index] / 2 ** 32);
+    }
+    return this;
   }
 
   at(index: number): number {

@@ -8,6 +8,8 @@ import { check, status } from "./status";
 /** Of TensorFlow's record of one string, which may point to the text. */
 const STRING_BYTES = 24;
 
+const NO_AXES = new Words(1);
+
 export function typeNamed(code: number): NativeType {
   const name = (Object.keys(TYPES) as NativeType[]).find((name) => codeOf(name) === code);
   if (!name) throw new Error(`TensorFlow gave a tensor of type ${code}, which tfjs cannot hold`);
@@ -21,7 +23,7 @@ export function newHostTensor(values: NativeValues, shape: readonly number[], dt
   if (!Array.isArray(values) && values.byteLength < length) {
     throw new Error(`${values.byteLength} bytes cannot fill a ${dtype} tensor of shape [${shape}]`);
   }
-  const tensor = c.TF_AllocateTensor(codeOf(dtype), Words.of(shape).raw, shape.length, length);
+  const tensor = c.TF_AllocateTensor(codeOf(dtype), (shape.length > 0 ? Words.of(shape) : NO_AXES).raw, shape.length, length);
   const data = tensor && c.TF_TensorData(tensor);
   if (length === 0) return tensor;
   if (!data) throw new AllocationError("the host has no memory for the tensor", length);

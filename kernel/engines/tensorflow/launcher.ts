@@ -3,6 +3,8 @@ import { HandleBuffer, handleIn } from "./buffer";
 import type { Queue } from "../../core/queue";
 import {
   AllocationError,
+  isQuantized,
+  layoutOf,
   sameShape,
   sizeOf,
   storedAs,
@@ -19,12 +21,14 @@ import type { Target } from "./context";
 import {
   bitcast,
   ints,
+  literal,
   type Native,
   type OpAttrs,
   type Ops,
   type NativeValues,
   type NativeBuffer,
 } from "../../core/ops";
+import { OpCache } from "../../lowering/op-cache";
 import { Plans, type Plan } from "./plans";
 import type { FunctionProto } from "../../core/protos";
 import { ResourceBuffer } from "./resource";
@@ -48,7 +52,7 @@ export class Launcher implements Ops {
   private made: HandleBuffer[] = [];
   protected readonly plans: Plans;
   /** Small literals that are on the device already, by their contents. */
-  private readonly constants = new Map<string | number, Pointer>();
+  private readonly constants = new OpCache<Pointer>();
   private constantsEpoch = 0;
 
   constructor(
@@ -72,7 +76,7 @@ export class Launcher implements Ops {
     try {
       return (results = work());
     } finally {
-      for (const buffer of made) if (!results.some((result) => result.buffer === buffer)) buffer.release();
+      for (const buffer of made) if (!isAmong(buffer, results)) buffer.release();
     }
   }
 
@@ -103,11 +107,16 @@ export class Launcher implements Ops {
 
   private launchPlan(plan: Plan, inputs: readonly Native[]): Native[] {
     this.launch.reserve(plan.bytes);
-    const handles = inputs.map((input) => this.handleOf(input));
+    const handles: Pointer[] = new Array(inputs.length);
+    for (let index = 0; index < inputs.length; index++) handles[index] = this.handleOf(inputs[index]);
     const ran = this.execute(plan, handles);
-    const outputs = plan.outputs.map((_, index) => (ran ? plan.op.outputs.at(index) : 0));
-    if (this.queue && plan.outputs.some(({ shape }) => !shape)) this.waitForShapes(outputs);
-    return plan.outputs.map(({ dtype, shape }, index) => this.own(outputs[index], dtype, shape));
+    const { outputs, op } = plan;
+    if (this.queue && outputs.some(({ shape }) => !shape))
+      this.waitForShapes(outputs.map((_, index) => (ran ? op.outputs.at(index) : 0)));
+    const results: Native[] = new Array(outputs.length);
+    for (let index = 0; index < outputs.length; index++)
+      results[index] = this.own(ran ? op.outputs.at(index) : 0, outputs[index].dtype, outputs[index].shape);
+    return results;
   }
 
   /** The handle is deleted when the scope ends, unless it is one of its results. */
@@ -116,7 +125,7 @@ export class Launcher implements Ops {
     dtype: NativeType,
     shape: readonly number[] = shapeOfHandle(handle),
   ): Native {
-    const buffer = new HandleBuffer(this.target, handle, storedAs({ shape, dtype }).shape);
+    const buffer = new HandleBuffer(this.target, handle, isQuantized(dtype) ? layoutOf(shape, dtype).stored : shape);
     this.made.push(buffer);
     return { shape, dtype, buffer };
   }
@@ -181,11 +190,13 @@ export class Launcher implements Ops {
   }
 
   protected handleOf(value: Native): Pointer {
-    const { shape, dtype } = value;
     const values = value.buffer.literal;
-    if (values) return this.cached(value, values, "device", () => this.makeConstant(value, values));
+    if (values) return this.cached(value, values, "device");
     const buffer = value.buffer as HandleBuffer;
-    if (sameShape(shape, buffer.shape)) return buffer.handle;
+    return sameShape(value.shape, buffer.shape) ? buffer.handle : this.handleOfView(value, buffer);
+  }
+
+  private handleOfView({ shape, dtype }: Native, buffer: HandleBuffer): Pointer {
     const epoch = this.queue?.epoch ?? 0;
     if (buffer.viewsEpoch !== epoch) buffer.dropViews();
     buffer.viewsEpoch = epoch;
@@ -201,30 +212,23 @@ export class Launcher implements Ops {
   }
 
   /** A literal's handle in one of the two memories. That of a small one is made only once. */
-  protected cached(
-    { shape, dtype }: Native,
-    values: NativeValues,
-    where: "host" | "device",
-    make: () => Pointer,
-  ): Pointer {
-    if (Array.isArray(values) || values.byteLength > MAX_CACHED_BYTES)
-      return handleIn(this.own(make(), dtype, shape));
-    const key = where === "host" ? `host ${keyOf(values, shape, dtype)}` : keyOf(values, shape, dtype);
-    let handle = this.constants.get(key);
-    if (handle === undefined) this.constants.set(key, (handle = make()));
-    return handle;
+  protected cached(value: Native, values: NativeValues, where: "host" | "device"): Pointer {
+    const { shape, dtype } = value;
+    const isSmall = !Array.isArray(values) && values.byteLength <= MAX_CACHED_BYTES;
+    const key = [literal(values, shape, dtype, true)];
+    const known = isSmall ? this.constants.find(where, key) : undefined;
+    if (known !== undefined) return known;
+    const handle = where === "host" ? newHostHandle(values, shape, dtype) : this.makeConstant(value, values);
+    return isSmall ? this.constants.add(where, key, undefined, handle) : handleIn(this.own(handle, dtype, shape));
   }
 
   private dropConstants(epoch: number): void {
-    for (const handle of this.constants.values()) c.TFE_DeleteTensorHandle(handle);
-    this.constants.clear();
+    for (const handle of this.constants.clear()) c.TFE_DeleteTensorHandle(handle);
     this.constantsEpoch = epoch;
   }
 }
 
-function keyOf(values: ArrayBufferView, shape: readonly number[], dtype: NativeType): string | number {
-  if (!(values instanceof Float32Array)) return `${dtype}${shape}=${values}`;
-  // By bits, so that -0 is not taken for 0. A scalar, the commonest, needs no text.
-  if (dtype === "float32" && shape.length === 0 && !Object.is(values[0], -0)) return values[0];
-  return `${dtype}${shape}=${new Int32Array(values.buffer, values.byteOffset, values.length)}`;
+function isAmong(buffer: NativeBuffer, values: readonly Native[]): boolean {
+  for (const value of values) if (value.buffer === buffer) return true;
+  return false;
 }

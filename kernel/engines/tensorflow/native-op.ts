@@ -2,6 +2,7 @@ import type { Target } from "./context";
 import { c, Words, type Pointer } from "./c-api";
 import type { AttrProto } from "../../core/protos";
 import { encode } from "./proto";
+import { useOneThread } from "./threads";
 import { check, failed, lastError, status } from "./status";
 
 /** Ops for which TensorFlow may run oneDNN's, whose attributes are the same. */
@@ -10,19 +11,24 @@ const ONEDNN_OPS: Record<string, string | undefined> = {
   BatchMatMulV2: "_MklBatchMatMulV2",
 };
 
+const outputCount = new Words(1);
+
 /** An op with its device and attributes set. TensorFlow clears only its inputs, so it can run many times. */
 export class NativeOp {
   private pointer: Pointer = 0;
   /** The handles that the last `execute` gave. The caller deletes them. */
   readonly outputs: Words;
   private readonly attrs: [name: string, encoded: Uint8Array][];
-  private readonly count = new Int32Array(1);
+  /** Whether TensorFlow has run this very op, and not one in its place. */
+  private runsAsItIs = false;
 
   constructor(
     private readonly target: Target,
     private name: string,
     attrs: Record<string, AttrProto>,
     private readonly outputCount: number,
+    /** By `isSmallOp`. */
+    private readonly isSmall = false,
   ) {
     this.attrs = Object.entries(attrs).map(([key, value]) => [key, encode("Attr", value)]);
     this.outputs = new Words(Math.max(1, outputCount));
@@ -33,12 +39,15 @@ export class NativeOp {
     const op = (this.pointer ||= this.create());
     const report = status();
     for (let index = 0; index < inputs.length; index++) c.TFE_OpAddInput(op, inputs[index], report);
-    this.count[0] = this.outputCount;
-    c.TFE_Execute(op, this.outputs.raw, this.count, report);
+    outputCount.raw[0] = this.outputCount;
+    useOneThread(this.isSmall);
+    if (this.isSmall) c.executeUnshielded(op, this.outputs.address, outputCount.address, report);
+    else c.TFE_Execute(op, this.outputs.address, outputCount.address, report);
     const error = failed() ? lastError() : undefined;
     // An op keeps its inputs if it failed, or if TensorFlow ran oneDNN's op in its place.
-    const wasReplaced = !error && c.TFE_OpGetFlatInputCount(op, report) > 0;
+    const wasReplaced = !error && !this.runsAsItIs && c.TFE_OpGetFlatInputCount(op, report) > 0;
     if (error || wasReplaced) this.dispose();
+    else this.runsAsItIs = true;
     if (wasReplaced) this.nameReplacement();
     return error;
   }

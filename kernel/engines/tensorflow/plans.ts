@@ -6,6 +6,8 @@ import type { Target } from "./context";
 import { NativeOp } from "./native-op";
 import type { Native, OpAttrs } from "../../core/ops";
 import type { FunctionProto } from "../../core/protos";
+import { OpCache } from "../../lowering/op-cache";
+import { isSmallOp } from "./threads";
 import { signatureOf, type Signature } from "./signature";
 
 export interface Plan {
@@ -27,24 +29,16 @@ const MAX_PLANS = 8192;
 const ON_THIS_THREAD = { executor_type: { s: "SINGLE_THREADED_EXECUTOR" } };
 
 export class Plans {
-  private readonly byKey = new Map<string, Plan>();
+  private readonly known = new OpCache<Plan>();
   private readonly functions = new Map<FunctionProto, NativeOp>();
 
   constructor(private readonly target: Target) {}
 
   find(op: string, inputs: readonly Native[], attrs: OpAttrs | undefined): Plan {
-    let key = op;
-    for (const { dtype, shape, buffer } of inputs) {
-      key += `|${dtype}${shape}`;
-      if (buffer.fixed) key += `=${buffer.literal}`;
-    }
-    for (const name in attrs) key += `;${name}:${attrs[name]}`;
-    let plan = this.byKey.get(key);
+    const plan = this.known.find(op, inputs, attrs);
     if (plan) return plan;
-    if (this.byKey.size >= MAX_PLANS) this.clear();
-    plan = this.make(op, inputs, attrs);
-    this.byKey.set(key, plan);
-    return plan;
+    if (this.known.size >= MAX_PLANS) for (const old of this.known.clear()) old.op.dispose();
+    return this.known.add(op, inputs, attrs, this.make(op, inputs, attrs));
   }
 
   forFunction(definition: FunctionProto, inputs: readonly Native[], outputs: readonly Native[]): Plan {
@@ -66,19 +60,15 @@ export class Plans {
 
   private make(op: string, inputs: readonly Native[], given: OpAttrs | undefined): Plan {
     const { attrs, outputs } = signatureOf(op, inputs, given);
+    const values = [...inputs, ...outputs].reduce((sum, { shape }) => sum + (shape ? sizeOf(shape) : Infinity), 0);
     return {
-      op: new NativeOp(this.target, op, attrs, outputs.length),
+      op: new NativeOp(this.target, op, attrs, outputs.length, isSmallOp(op, isView(op) ? 0 : values)),
       outputs,
       bytes: isView(op) ? 0 : totalBytes(outputs),
       costMs: costMsOf(op, inputs, outputs),
       kernels: isView(op) ? 0 : 1,
       updated: [],
     };
-  }
-
-  private clear(): void {
-    for (const { op } of this.byKey.values()) op.dispose();
-    this.byKey.clear();
   }
 }
 

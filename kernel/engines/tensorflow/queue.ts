@@ -23,7 +23,7 @@ export class ExecutorQueue implements NativeQueue {
 
   constructor(context: Context, device: string) {
     this.target = { context, device, executor: this.executor };
-    this.timestamp = new NativeOp({ ...this.target, device: HOST }, "Timestamp", {}, 1);
+    this.timestamp = new NativeOp({ ...this.target, device: HOST }, "Timestamp", {}, 1, true);
     this.clock = new NativeOp(context.directly(HOST), "Timestamp", {}, 1);
     this.syncDevice = new NativeOp(this.target, "SyncDevice", {}, 0);
   }

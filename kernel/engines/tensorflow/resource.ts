@@ -30,7 +30,7 @@ export class ResourceBuffer extends HandleBuffer {
       create.dispose();
       write.dispose();
     }
-    this.read = new NativeOp(target, "ReadVariableOp", attrs, 1);
+    this.read = new NativeOp(target, "ReadVariableOp", attrs, 1, true);
   }
 
   /** Read when first needed, which an optimizer's state seldom is. */

@@ -3,6 +3,7 @@
 import type { Attrs, DType, Inputs, Value } from "../../core/engine";
 import { findLastUses, type Node, type Ref } from "../../core/graph";
 import type { Native, Ops } from "../../core/ops";
+import { OpCache } from "../op-cache";
 import { Formula, type Expression } from "./formula";
 
 type Typed = Pick<Native, "shape" | "dtype">;
@@ -28,17 +29,19 @@ export interface Program {
 
 const MAX_PROGRAMS = 256;
 
-const programs = new Map<Block, Map<string, Program>>();
+const programs = new Map<Block, OpCache<Program>>();
 
 export function programOf(
   block: Block,
   inputs: Inputs<Pick<Value<unknown, string>, "shape" | "dtype">>,
   attrs: Attrs,
 ): Program {
-  let key = JSON.stringify(attrs);
-  for (const name in inputs) key += `|${name}${inputs[name].dtype}${inputs[name].shape}`;
-  const known = programs.get(block) ?? programs.set(block, new Map()).get(block)!;
-  if (known.has(key)) return known.get(key)!;
+  const known = programs.get(block) ?? programs.set(block, new OpCache()).get(block)!;
+  const names = Object.keys(inputs).join();
+  // Without their buffers, so that a fixed one's contents do not count.
+  const types = Object.values(inputs).map(({ shape, dtype }) => ({ shape, dtype }));
+  const program = known.find(names, types, attrs);
+  if (program) return program;
   const formula = new Formula();
   const parameters: Inputs<Expression> = {};
   for (const [name, { shape, dtype }] of Object.entries(inputs))
@@ -50,7 +53,7 @@ export function programOf(
   const kept = results.map(({ slot }) => slot);
   const nodes = neededFor(kept, formula.nodes);
   if (known.size >= MAX_PROGRAMS) known.clear();
-  return known.set(key, { parameters, nodes, results, lastUses: findLastUses(nodes, kept) }).get(key)!;
+  return known.add(names, types, attrs, { parameters, nodes, results, lastUses: findLastUses(nodes, kept) });
 }
 
 /** So a gradient's formula can describe every gradient, and give those that are wanted. */
@@ -75,16 +78,16 @@ export interface Interpreter<T> {
 
 export function interpret<T>(program: Program, inputs: Inputs<T>, interpreter: Interpreter<T>): T[] {
   const { parameters, nodes, results, lastUses } = program;
-  const slots = new Map<number, T>();
-  for (const name in parameters) slots.set(parameters[name].slot, inputs[name]);
-  const valueOf = ({ slot, shape }: Ref): T => interpreter.view(slots.get(slot)!, shape);
+  const slots: (T | undefined)[] = [];
+  for (const name in parameters) slots[parameters[name].slot] = inputs[name];
+  const valueOf = ({ slot, shape }: Ref): T => interpreter.view(slots[slot]!, shape);
   nodes.forEach(({ kernel, inputs: refs, attrs, outputs }, index) => {
     const given: Inputs<T> = {};
     for (const name in refs) given[name] = valueOf(refs[name]);
-    slots.set(outputs[0].slot, interpreter.run(kernel, given, attrs));
+    slots[outputs[0].slot] = interpreter.run(kernel, given, attrs);
     for (const slot of lastUses[index]) {
-      interpreter.release?.(slots.get(slot)!);
-      slots.delete(slot);
+      interpreter.release?.(slots[slot]!);
+      slots[slot] = undefined;
     }
   });
   return results.map(valueOf);

@@ -1,6 +1,5 @@
 // Updates each variable by its optimizer's rule. The arithmetic is float32, whatever the variable's format.
 import * as tf from "@tensorflow/tfjs";
-import { group } from "d3-array";
 import { activeDevice } from "../../devices/selection";
 import { isAssigning } from "../../tfjs/backend/variables";
 import { asTensors, beside, deviceOf, forEach } from "./for-each";
@@ -17,11 +16,10 @@ export interface Adjustments {
 
 export function updateAll(optimizer: OwnOptimizer, pairs: Pair[], adjustments: Adjustments): void {
   const { rule, states } = optimizer;
-  const op = { name: rule.name, isFused: rule.isFused ?? false, formula: formulaOf(optimizer) };
   const stateOf = ({ variable }: Pair): State | undefined => states.get(variable);
   const countsOnDevice =
     rule.correct && (adjustments.overflowed || pairs.some((pair) => stateOf(pair)!.skipped));
-  for (const [step, own] of group(pairs, (pair) => (rule.correct ? stateOf(pair)!.steps + 1 : 0))) {
+  for (const [step, own] of byStep(optimizer, pairs)) {
     const scalars = asTensors(rule.scalars(optimizer, countsOnDevice ? Infinity : step));
     const shared = {
       ...scalars,
@@ -35,9 +33,19 @@ export function updateAll(optimizer: OwnOptimizer, pairs: Pair[], adjustments: A
     });
     const mayWriteOver = rule.writeOver && !countsOnDevice && activeDevice().isHost;
     const left = mayWriteOver ? rows.filter((row) => !writeOver(optimizer, row, scalars, adjustments)) : rows;
-    forEach(op, left, shared);
+    if (left.length > 0) forEach({ name: rule.name, isFused: rule.isFused ?? false, formula: formulaOf(optimizer) }, left, shared);
     if (rule.correct && isAssigning()) for (const pair of own) stateOf(pair)!.steps = step;
   }
+}
+
+/** Variables that joined later have had fewer steps. */
+function byStep({ rule, states }: OwnOptimizer, pairs: Pair[]): Map<number, Pair[]> {
+  const groups = new Map<number, Pair[]>();
+  for (const pair of pairs) {
+    const step = rule.correct ? states.get(pair.variable)!.steps + 1 : 0;
+    (groups.get(step) ?? groups.set(step, []).get(step)!).push(pair);
+  }
+  return groups;
 }
 
 function writeOver(

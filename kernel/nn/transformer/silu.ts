@@ -1,5 +1,6 @@
 import * as tf from "@tensorflow/tfjs";
-import { isNested, runAsOp, type Gradients } from "../../tfjs/autograd/rule";
+import { isNested, type Gradients } from "../../tfjs/autograd/rule";
+import { runAsOp } from "../../tfjs/backend/run-kernel";
 
 function backward(dy: tf.Tensor, [share, y]: tf.Tensor[]): Gradients {
   return { x: () => dy.mul(share.sub(y.mul(share.sub(1)))) };

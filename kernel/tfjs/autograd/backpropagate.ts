@@ -25,7 +25,7 @@ interface Node {
 }
 
 /** By tensor id. */
-type Sums = Record<number, tf.Tensor | undefined>;
+type Sums = Map<number, tf.Tensor>;
 
 /** Kernels of gradients that have no rule themselves, and the op that each belongs to. */
 const FIRST_ORDER_ONLY: Record<string, string | undefined> = {
@@ -39,19 +39,24 @@ const FIRST_ORDER_ONLY: Record<string, string | undefined> = {
 const isComplex = ({ dtype }: tf.Tensor): boolean => dtype === "complex64";
 const isContinuous = (x: tf.Tensor): boolean => x.dtype === "float32" || isComplex(x);
 
+const REMEDY = "Write it with other ops, or give it a gradient with tf.customGrad.";
+
+function hasAny(inputs: Node["inputs"], test: (x: tf.Tensor) => boolean): boolean {
+  for (const name in inputs) if (test(inputs[name])) return true;
+  return false;
+}
+
 function checkDifferentiable({ kernelName, inputs, outputs, gradient }: Node): void {
-  const remedy = "Write it with other ops, or give it a gradient with tf.customGrad.";
   // A custom op has no kernel, and answers for its own types.
-  const isKernel = tf.getKernel(kernelName, "cpu") !== undefined;
-  if (isKernel && (outputs.some(isComplex) || Object.values(inputs).some(isComplex))) {
+  if ((outputs.some(isComplex) || hasAny(inputs, isComplex)) && tf.getKernel(kernelName, "cpu")) {
     throw new UsageError(
-      `${opName(kernelName)} has no gradient for complex numbers, so fft, rfft and stft have none. ${remedy}`,
+      `${opName(kernelName)} has no gradient for complex numbers, so fft, rfft and stft have none. ${REMEDY}`,
     );
   }
   if (gradient) return;
   const op = FIRST_ORDER_ONLY[kernelName];
   const problem = op ? `${op} has no second derivative` : `${opName(kernelName)} has no gradient`;
-  throw new UsageError(`${problem} (gradient function not found for ${kernelName}). ${remedy}`);
+  throw new UsageError(`${problem} (gradient function not found for ${kernelName}). ${REMEDY}`);
 }
 
 function checkGradient({ kernelName, inputs }: Node, name: string, dx: tf.Tensor): void {
@@ -85,7 +90,8 @@ function filterTape(tape: Node[], xs: tf.Tensor[], y: tf.Tensor): Node[] {
       if (fromXs.has(node.inputs[name].id)) (inputs ??= {})[name] = node.inputs[name];
     if (!inputs) continue;
     for (const { id } of node.outputs) fromXs.add(id);
-    reached.push({ ...node, inputs });
+    const { kernelName, outputs, saved, gradient, origin, precision } = node;
+    reached.push({ kernelName, inputs, outputs, saved, gradient, origin, precision });
   }
   const toY = new Set([y.id]);
   const between: Node[] = [];
@@ -101,10 +107,14 @@ function filterTape(tape: Node[], xs: tf.Tensor[], y: tf.Tensor): Node[] {
 function findVarying(xs: tf.Tensor[], tape: Node[]): Set<number> {
   const varying = new Set(xs.map(({ id }) => id));
   for (const { inputs, outputs } of tape) {
-    const sources = Object.values(inputs).filter(({ id }) => varying.has(id));
-    if (sources.length === 0) continue;
-    // tfjs lets one differentiate by integers, and then treats them as floats.
-    const fromIntegers = !sources.every(isContinuous);
+    let [isReached, fromIntegers] = [false, false];
+    for (const name in inputs) {
+      if (!varying.has(inputs[name].id)) continue;
+      isReached = true;
+      // tfjs lets one differentiate by integers, and then treats them as floats.
+      fromIntegers ||= !isContinuous(inputs[name]);
+    }
+    if (!isReached) continue;
     for (const output of outputs) if (fromIntegers || isContinuous(output)) varying.add(output.id);
   }
   return varying;
@@ -112,18 +122,17 @@ function findVarying(xs: tf.Tensor[], tape: Node[]): Set<number> {
 
 /** Outputs that nothing used get zeros, which are made once for each shape. */
 function outputGradients({ outputs }: Node, sums: Sums): tf.Tensor[] {
-  const zeros: Record<string, tf.Tensor> = {};
-  return outputs.map((output) => sums[output.id] ?? (zeros[output.shape.join()] ??= zerosFor(output)));
+  let zeros: Record<string, tf.Tensor> | undefined;
+  return outputs.map((y) => sums.get(y.id) ?? ((zeros ??= {})[y.shape.join()] ??= zerosFor(y)));
 }
 
-/** The gradient of each input that varies, as a tensor that is nobody else's. */
-function inputGradients(node: Node, varying: Set<number>, sums: Sums): [id: number, dx: tf.Tensor][] {
+/** Adds to `ids` each input that varies, and to `dxs` its gradient, as a tensor that is nobody else's. */
+function findGradients(node: Node, varying: Set<number>, sums: Sums, ids: number[], dxs: tf.Tensor[]): void {
   const dys = outputGradients(node, sums);
   const firstInner = engine.nextTensorId();
   const gradients = node.gradient!(dys);
-  const taken = new Set<tf.Tensor>();
-  const parts: [number, tf.Tensor][] = [];
-  for (const [name, input] of Object.entries(node.inputs)) {
+  for (const name in node.inputs) {
+    const input = node.inputs[name];
     if (!varying.has(input.id)) continue;
     if (!(name in gradients)) {
       if (!isContinuous(input)) continue;
@@ -133,31 +142,44 @@ function inputGradients(node: Node, varying: Set<number>, sums: Sums): [id: numb
     if (!given) continue;
     checkGradient(node, name, given);
     const dx = inFormatOf(input, given);
-    parts.push([input.id, dx.id < firstInner || dx.kept || taken.has(dx) ? dx.clone() : dx]);
-    taken.add(dx);
+    const isOwn = dx.id > firstInner && !dx.kept && !dxs.includes(dx);
+    ids.push(input.id);
+    dxs.push(isOwn ? dx : engine.runKernel("Identity", { x: dx }));
   }
-  return parts;
 }
 
 function passThrough(node: Node, varying: Set<number>, sums: Sums): void {
   checkDifferentiable(node);
-  for (const [id, dx] of tf.tidy(() => inputGradients(node, varying, sums))) {
-    const sum = sums[id];
-    sums[id] = sum ? engine.runKernel("Add", { a: sum, b: dx }) : dx;
-    if (sum) tf.dispose([sum, dx]);
+  const ids: number[] = [];
+  const dxs: tf.Tensor[] = [];
+  engine.startScope();
+  try {
+    findGradients(node, varying, sums, ids, dxs);
+  } finally {
+    engine.endScope(dxs.length === 1 ? dxs[0] : dxs);
+  }
+  for (let index = 0; index < ids.length; index++) {
+    const sum = sums.get(ids[index]);
+    sums.set(ids[index], sum ? engine.runKernel("Add", { a: sum, b: dxs[index] }) : dxs[index]);
+    if (!sum) continue;
+    sum.dispose();
+    dxs[index].dispose();
   }
 }
 
 /** Frees what only this op's rule needed, as PyTorch does. An outer gradient may pass through the op again. */
 function release({ outputs, saved }: Node, sums: Sums, wanted: Set<number>): void {
-  for (const { id } of outputs) if (!wanted.has(id) && !sums[id]?.kept) sums[id]?.dispose();
+  for (const { id } of outputs) {
+    const sum = sums.get(id);
+    if (sum && !sum.kept && !wanted.has(id)) sum.dispose();
+  }
   if (engine.state.gradientDepth === 0) for (const tensor of saved) tensor.dispose();
 }
 
 let passes = 0;
 
-/** `tape` holds the ops between `xs` and `y`. `sums` starts with the gradient of `y`, and gains those of `xs`. */
-function backpropagate(xs: tf.Tensor[], y: tf.Tensor, sums: Sums, tape: Node[]): void {
+/** `tape` holds the ops between `xs` and `y`. Gives the gradient of each of `xs` that `y` depends on. */
+function backpropagate(xs: tf.Tensor[], y: tf.Tensor, dy: tf.Tensor, tape: Node[]): (tf.Tensor | undefined)[] {
   const smooth = tape.filter(
     ({ kernelName }) => (tf.getGradient(kernelName)?.gradFunc as unknown) !== STEPWISE,
   );
@@ -165,20 +187,25 @@ function backpropagate(xs: tf.Tensor[], y: tf.Tensor, sums: Sums, tape: Node[]):
   // The gradient of `y` may be the caller's.
   const wanted = new Set([y, ...xs].map(({ id }) => id));
   const { activeTape } = engine.state;
-  if (sums[y.id]!.dtype === "float32") sums[y.id] = inFormatOf(y, sums[y.id]!);
+  const sums: Sums = new Map().set(y.id, dy.dtype === "float32" ? inFormatOf(y, dy) : dy);
   // A checkpoint's own pass, or one inside a second derivative, gives only a part of a weight's gradient.
   const isOutermost = passes++ === 0 && engine.state.gradientDepth === 0;
   // It also runs after an interrupt that skips `finally`.
   const endPass = registerCleanup(() => passes--);
   try {
     const averager = parallelStep && isOutermost ? new GradientAverager(xs, smooth, sums) : undefined;
+    const varies = ({ id }: tf.Tensor): boolean => varying.has(id);
+    const isReached = ({ id }: tf.Tensor): boolean => sums.has(id) && varying.has(id);
+    const passAsItRan = (node: Node): void => {
+      const plain = (): void => passThrough(node, varying, sums);
+      const pass = node.precision ? () => asBackward(node.precision!, plain) : plain;
+      if (node.origin) asBackwardOf(node.origin, pass);
+      else pass();
+    };
     for (const node of smooth.reverse()) {
-      const isReached = node.outputs.some(({ id }) => sums[id] && varying.has(id));
-      if (isReached && Object.values(node.inputs).some(({ id }) => varying.has(id))) {
-        const plain = (): void => passThrough(node, varying, sums);
-        const pass = node.precision ? () => asBackward(node.precision!, plain) : plain;
-        if (node.origin) asBackwardOf(node.origin, pass);
-        else pass();
+      if (node.outputs.some(isReached) && hasAny(node.inputs, varies)) {
+        if (node.precision || node.origin) passAsItRan(node);
+        else passThrough(node, varying, sums);
       }
       release(node, sums, wanted);
       averager?.passed(node);
@@ -189,15 +216,15 @@ function backpropagate(xs: tf.Tensor[], y: tf.Tensor, sums: Sums, tape: Node[]):
     // tfjs has one tape, which a rule replaces if it takes a gradient of its own.
     engine.state.activeTape = activeTape;
   }
-  const missing = xs.filter(({ id }) => !sums[id]);
+  const missing = xs.filter(({ id }) => !sums.has(id));
   if (missing.length > 0) {
     const used = new Set(tape.flatMap(({ inputs }) => Object.values(inputs).map(({ id }) => id)));
-    for (const x of missing) if (used.has(x.id)) sums[x.id] = zerosFor(x);
+    for (const x of missing) if (used.has(x.id)) sums.set(x.id, zerosFor(x));
   }
-  if (!engine.isTapeOn()) return;
+  const results = xs.map(({ id }) => sums.get(id));
   // The gradient of a linear function uses nothing that the function used. Its derivative is 0, and no error.
-  const results = xs.flatMap(({ id }) => sums[id] ?? []);
-  engine.addTapeNode("Gradient", { y }, results, null, [], {});
+  if (engine.isTapeOn()) engine.addTapeNode("Gradient", { y }, results.filter((dx) => dx !== undefined), null, [], {});
+  return results;
 }
 
 export function replaceBackpropagation(): void {

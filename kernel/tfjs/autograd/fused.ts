@@ -4,8 +4,9 @@ import { opName } from "../../devices/errors";
 import { flatInputs } from "../../core/kernel-inputs";
 import { precisionOf } from "../backend/formats";
 import { runBlock, type Tensors } from "../backend/fuse";
+import { runAsOp } from "../backend/run-kernel";
 import { engine } from "../internals";
-import { isNested, runAsOp, type Gradients } from "./rule";
+import { isNested, type Gradients } from "./rule";
 import { namesOfVarying } from "./varying";
 
 /**

@@ -1,5 +1,6 @@
 // What gradient rules are written with. A rule uses only ops that have rules, which gives the higher orders.
 import * as tf from "@tensorflow/tfjs";
+import { runAsOp } from "../backend/run-kernel";
 import { engine } from "../internals";
 
 /** By input. Each is called only if that gradient is wanted. Integer inputs may be left out. */
@@ -35,24 +36,6 @@ export function amendRule<Attrs, Dy = tf.Tensor>(
 /** The rule of an op that is constant between its jumps, such as a comparison. The backward pass stops there. */
 export const STEPWISE = (): Gradients => ({});
 
-interface KernelFuncRunner {
-  runKernelFunc(op: object): tf.Tensor;
-}
-
-/** `forward` runs as one op of the tape, and chooses what to save. */
-export function runAsOp(
-  name: string,
-  inputs: Record<string, tf.Tensor>,
-  rule: Rule<never, tf.Tensor> | undefined,
-  forward: (save: tf.GradSaveFunc) => tf.Tensor,
-): tf.Tensor {
-  const forwardFunc = (_: unknown, save: tf.GradSaveFunc): tf.Tensor => forward(save);
-  // The tape names such an op after its scope.
-  return tf.tidy(name, () =>
-    (engine as unknown as KernelFuncRunner).runKernelFunc({ inputs, forwardFunc, backwardsFunc: rule }),
-  );
-}
-
 /** Runs `forward` as one op of the tape, which saves its inputs. Without a rule, its gradient is an error. */
 export function asOneOp(
   name: string,
@@ -85,7 +68,9 @@ export function isNested(): boolean {
 export function sumTo(dy: tf.Tensor, shape: number[]): tf.Tensor {
   if (tf.util.arraysEqual(dy.shape, shape)) return dy;
   const extra = dy.rank - shape.length;
-  const axes = dy.shape.flatMap((size, axis) => (size === (shape[axis - extra] ?? 1) ? [] : axis));
+  const axes: number[] = [];
+  for (let axis = 0; axis < dy.rank; axis++)
+    if (dy.shape[axis] !== (axis < extra ? 1 : shape[axis - extra])) axes.push(axis);
   const sum = axes.length > 0 ? tf.sum(dy, axes) : dy;
   return tf.util.arraysEqual(sum.shape, shape) ? sum : sum.reshape(shape);
 }

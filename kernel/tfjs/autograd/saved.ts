@@ -23,6 +23,8 @@ const NEEDED_FOR: Record<string, string[][]> = {
 };
 
 class ShapeOnly {
+  readonly kept = true;
+
   constructor(
     readonly shape: number[],
     readonly dtype: tf.DataType,
@@ -31,11 +33,6 @@ class ShapeOnly {
   ) {}
 
   dispose(): void {}
-}
-
-interface Saver {
-  clone(x: tf.Tensor): tf.Tensor;
-  getTensorsForGradient(kernel: string, inputs: object, outputs: tf.Tensor[]): (tf.Tensor | ShapeOnly)[];
 }
 
 const originals = new WeakMap<tf.Tensor, tf.Tensor>();
@@ -107,7 +104,7 @@ function saveOnlyWhatIsNeeded(): void {
     return spread;
   });
   const select = tf.getGradient("Select");
-  wrap(engine as unknown as Saver, "getTensorsForGradient", (upstream) => (kernel, inputs, outputs) => {
+  wrap(engine, "getTensorsForGradient", (upstream) => (kernel, inputs, outputs) => {
     const wanted = upstream.call(engine, kernel, inputs, outputs);
     if (wanted.length === 0) return wanted;
     const [rule, varying] = [tf.getGradient(kernel), namesOfVarying(inputs)];
@@ -117,7 +114,7 @@ function saveOnlyWhatIsNeeded(): void {
     return wanted.map((x, index) =>
       !x || (uses[index] ?? uses.at(-1)).some((name) => varying.includes(name))
         ? x
-        : new ShapeOnly(x.shape, x.dtype, x.size, x.rank),
+        : (new ShapeOnly(x.shape, x.dtype, x.size, x.rank) as never),
     );
   });
 }
@@ -126,7 +123,7 @@ export function manageSavedTensors(): void {
   trackVarying();
   saveOnlyWhatIsNeeded();
   // The engine clones for no other purpose.
-  wrap(engine as unknown as Saver, "clone", () => saveCopy);
+  wrap(engine, "clone", () => saveCopy);
   replaceOp("linkSaved", () => link);
   const amend = (upstream: (forward: CustomForward) => CustomOp) => (forward: CustomForward) => {
     // tfjs explains what is wrong with it.

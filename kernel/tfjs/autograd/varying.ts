@@ -14,7 +14,8 @@ interface Varying {
   read: number;
 }
 
-const byTape = new WeakMap<TapeNode[], Varying>();
+/** A field of the tape, since a `WeakMap` would keep each step's nodes from dying young. */
+type Tape = Node[] & { varying?: Varying };
 
 function follow({ kernelName, inputs, outputs }: Node, ids: Set<number>): void {
   for (const name in inputs) {
@@ -26,8 +27,8 @@ function follow({ kernelName, inputs, outputs }: Node, ids: Set<number>): void {
 }
 
 function findVarying(): Varying {
-  const tape = engine.state.activeTape as Node[];
-  const varying = byTape.get(tape) ?? byTape.set(tape, { ids: new Set(), read: 0 }).get(tape)!;
+  const tape = engine.state.activeTape as Tape;
+  const varying = (tape.varying ??= { ids: new Set(), read: 0 });
   while (varying.read < tape.length) follow(tape[varying.read++], varying.ids);
   return varying;
 }
@@ -35,7 +36,9 @@ function findVarying(): Varying {
 /** The names of those inputs that vary. A gradient is being taken. */
 export function namesOfVarying(inputs: object): string[] {
   const { ids } = findVarying();
-  return Object.keys(inputs).filter((name) => ids.has((inputs as Node["inputs"])[name]?.id ?? -1));
+  const names: string[] = [];
+  for (const name in inputs) if (ids.has((inputs as Node["inputs"])[name]?.id ?? -1)) names.push(name);
+  return names;
 }
 
 /** An inner gradient shares the tape, so it can reach back to ops that took its tensors for constants. */

@@ -8,6 +8,7 @@ import { engine, wrap, replaceOp } from "../internals";
 import { committedDeviceOf } from "./follow";
 import { convert, precisionOf } from "./formats";
 import { isOurBackend } from "./index";
+import { findKernel, runKernel } from "./run-kernel";
 
 const kernels = (names: string): Set<string> => new Set(names.split(/\s+/));
 
@@ -70,21 +71,22 @@ export function asBackward(precision: Precision, work: () => void): void {
 export function addAutocast(): void {
   // A float32 bias would widen a layer's 16-bit product.
   replaceOp<(bias: tf.Tensor) => tf.Tensor>("layerBias", () => (bias) => autocast([bias])[0]);
-  wrap(
-    engine,
-    "runKernel",
-    (upstream) =>
-      <T extends tf.Tensor | tf.Tensor[]>(name: string, given: object, attrs?: object): T => {
-        const inputs = given as Record<string, tf.Tensor>;
-        const run = (operands: object, formats?: Format[]): T =>
-          upstream.call(engine, name, operands, formats ? { formats, ...attrs } : attrs) as T;
-        // As in PyTorch, its float32 statistics do not widen the activations.
-        if (name === "FusedBatchNorm" && isHalf(FORMATS[precisionOf(inputs.x) ?? "fp32"]))
-          return run(inputs, [precisionOf(inputs.x)!]);
-        if (!anyPrecision) return run(inputs);
-        if (NARROWED.has(name) && halfFormatFor(Object.values(inputs)))
-          return tf.tidy(() => run(autocast(inputs)));
-        return run(inputs, WIDENED.has(name) && isAutocasting(inputs) ? ["fp32"] : undefined);
-      },
-  );
+  wrap(engine, "runKernel", (upstream) => {
+    const run = (name: string, inputs: object, given?: object, formats?: Format[]): never => {
+      const attrs = formats ? { formats, ...given } : given;
+      const kernel = findKernel(name);
+      return (kernel ? runKernel(kernel, inputs, attrs) : upstream.call(engine, name, inputs, attrs)) as never;
+    };
+    const runNarrowed = (name: string, inputs: Tensors, attrs?: object): never =>
+      tf.tidy(() => run(name, autocast(inputs), attrs));
+    return (name, given, attrs) => {
+      const inputs = given as Record<string, tf.Tensor>;
+      // As in PyTorch, its float32 statistics do not widen the activations.
+      if (name === "FusedBatchNorm" && isHalf(FORMATS[precisionOf(inputs.x) ?? "fp32"]))
+        return run(name, inputs, attrs, [precisionOf(inputs.x)!]);
+      if (!anyPrecision) return run(name, inputs, attrs);
+      if (NARROWED.has(name) && halfFormatFor(Object.values(inputs))) return runNarrowed(name, inputs, attrs);
+      return run(name, inputs, attrs, WIDENED.has(name) && isAutocasting(inputs) ? ["fp32"] : undefined);
+    };
+  });
 }

@@ -1,6 +1,6 @@
 // tfjs makes scalars, masks and other helper tensors inside its ops. If an input is committed, they must
 // be made on its device, not the current one. Otherwise each would cause a hidden copy.
-import { engine, internals, wrap } from "../internals";
+import { engine, internals, wrap, type TapeNode } from "../internals";
 import type { Device } from "../../devices/device";
 import { withDeviceSync, activeDevice, anyPrecision, precisionOn, inForce } from "../../devices/selection";
 import { Storage } from "../../devices/memory/storage";
@@ -28,19 +28,22 @@ export function onInputDevice<T>(inputs: readonly unknown[], work: () => T): T {
 }
 
 export function followCommitted(): void {
-  internals.hooks.aroundOp = (body, args) =>
-    anyCommitted ? onInputDevice(args, () => body(...args)) : body(...args);
-  wrap(engine, "addTapeNode", (upstream) => (...args) => {
-    upstream.apply(engine, args);
-    const node = engine.state.activeTape!.at(-1)!;
-    if (originWatchers.length > 0) noteTapeNode(node);
-    const { gradient } = node;
-    if (anyPrecision) node.precision = precisionOn(committedDeviceOf(node.outputs) ?? activeDevice());
-    const home = anyCommitted && gradient && committedDeviceOf(node.outputs);
-    if (!home) return;
-    node.gradient = (dys) => {
-      const thunks = Object.entries(withDeviceSync(home, () => gradient(dys)));
-      return Object.fromEntries(thunks.map(([name, thunk]) => [name, () => withDeviceSync(home, thunk)]));
-    };
+  const onTheirDevice: typeof internals.hooks.aroundOp = (body, args) => onInputDevice(args, () => body(...args));
+  internals.hooks.aroundOp = (body, args) => (anyCommitted ? onTheirDevice(body, args) : body(...args));
+  wrap(engine, "addTapeNode", (upstream) => (kernel, inputs, outputs, rule, saved, attrs) => {
+    upstream.call(engine, kernel, inputs, outputs, rule, saved, attrs);
+    if (originWatchers.length > 0 || anyPrecision || anyCommitted) amendNode(engine.state.activeTape!.at(-1)!);
   });
+}
+
+function amendNode(node: TapeNode): void {
+  if (originWatchers.length > 0) noteTapeNode(node);
+  const { gradient } = node;
+  if (anyPrecision) node.precision = precisionOn(committedDeviceOf(node.outputs) ?? activeDevice());
+  const home = anyCommitted && gradient && committedDeviceOf(node.outputs);
+  if (!home) return;
+  node.gradient = (dys) => {
+    const thunks = Object.entries(withDeviceSync(home, () => gradient(dys)));
+    return Object.fromEntries(thunks.map(([name, thunk]) => [name, () => withDeviceSync(home, thunk)]));
+  };
 }

@@ -21,6 +21,7 @@ import { flatInputs, nestedInputs } from "../../core/kernel-inputs";
 import { compileOn } from "../../graph/build";
 import { interpret, programOf } from "../../lowering/blocks/block";
 import { BLOCKS } from "../../lowering/blocks/table";
+import { OpCache } from "../../lowering/op-cache";
 import { registerKernel } from "./index";
 import { convert, precisionOf } from "./formats";
 import { engine } from "../internals";
@@ -71,19 +72,20 @@ export function registerBlocks(): void {
 }
 
 function launchWithXla(): typeof launch {
-  const known = new Map<Device, Map<string, Executable | undefined>>();
+  const known = new Map<Device, OpCache<Executable | null>>();
   return (kernel, inputs, given) => {
     const device = findProcessor(kernel, inputs, given);
     if (!device) return launch(kernel, inputs, given);
     const attrs = withFormats(device, kernel, inputs, given);
-    let key = JSON.stringify(attrs);
-    for (const [name, { value }] of Object.entries(inputs)) key += `|${name}${value.dtype}${value.shape}`;
-    const byKey = known.get(device) ?? known.set(device, new Map()).get(device)!;
-    if (!byKey.has(key) && byKey.size < MAX_SHAPES) byKey.set(key, compile(device, kernel, inputs, attrs));
-    const compiled = byKey.get(key);
+    const names = Object.keys(inputs).join();
+    const values = Object.values(inputs).map(({ value }) => value);
+    const cache = known.get(device) ?? known.set(device, new OpCache()).get(device)!;
+    let compiled = cache.find(names, values, attrs);
+    if (compiled === undefined && cache.size < MAX_SHAPES)
+      compiled = cache.add(names, values, attrs, compile(device, kernel, inputs, attrs) ?? null);
     if (!compiled) return launch(kernel, inputs, given);
-    return launch(kernel, inputs, attrs, (_, values, context) => ({
-      outputs: compiled.run(Object.values(values), context),
+    return launch(kernel, inputs, attrs, (_, placed, context) => ({
+      outputs: compiled.run(Object.values(placed), context),
     }));
   };
 }

@@ -18,7 +18,7 @@ const INDEX = /^(-?\d|Tensor\n)/;
 const COMPARISON = /^(equal|notEqual|(less|greater)(Equal)?|logical\w+|all|any|is(NaN|Inf|Finite))$/;
 
 const TENSOR_FIELDS =
-  "kept isDisposedInternal shape dtype size strides dataId id rankType scopeId kerasMask then assign".split(
+  "kept isDisposedInternal shape dtype size dataId id scopeId kerasMask then assign".split(
     " ",
   );
 

@@ -10,7 +10,7 @@ import { average, averageIntoShards, canShard, differsByCard } from "./shards";
 const BUCKET_BYTES = 25 * 2 ** 20;
 
 /** By tensor id. */
-type Sums = Record<number, tf.Tensor | undefined>;
+type Sums = Map<number, tf.Tensor>;
 
 type Treatment = (variable: tf.Variable, gradient: tf.Tensor) => tf.Tensor;
 
@@ -54,11 +54,11 @@ export class GradientAverager {
 
   passed(node: object): void {
     for (const x of this.finishedBy.get(node) ?? []) {
-      if (!this.sums[x.id]) continue;
+      if (!this.sums.get(x.id)) continue;
       const treat = (treatment?: Treatment): void =>
-        treatment && this.replace(x, treatment(x as tf.Variable, this.sums[x.id]!));
+        treatment && this.replace(x, treatment(x as tf.Variable, this.sums.get(x.id)!));
       treat(accumulation?.beforeAveraging);
-      const gradient = this.sums[x.id]!;
+      const gradient = this.sums.get(x.id)!;
       if (parallelStep!.shard === "all" && canShard(x)) {
         this.replace(x, averageIntoShards(gradient));
         treat(accumulation?.afterSharding);
@@ -73,11 +73,11 @@ export class GradientAverager {
     const { bucket } = this;
     [this.bucket, this.bucketBytes] = [[], 0];
     if (bucket.length > 0)
-      average(bucket.map(({ id }) => this.sums[id]!)).forEach((mean, at) => this.replace(bucket[at], mean));
+      average(bucket.map(({ id }) => this.sums.get(id)!)).forEach((mean, at) => this.replace(bucket[at], mean));
   }
 
   private replace({ id }: tf.Tensor, gradient: tf.Tensor): void {
-    if (gradient !== this.sums[id]) this.sums[id]!.dispose();
-    this.sums[id] = gradient;
+    if (gradient !== this.sums.get(id)) this.sums.get(id)!.dispose();
+    this.sums.set(id, gradient);
   }
 }

@@ -4,7 +4,6 @@ import { handleIn } from "../buffer";
 import { AllocationError, LITERAL_BYTES, NoKernelError, bytesOf, type Precision } from "../../../core/engine";
 import type { Pointer } from "../c-api";
 import { HOST } from "../context";
-import { newHostHandle } from "../host-tensor";
 import { Launcher } from "../launcher";
 import { literal, type Native, type OpAttrs, type NativeValues } from "../../../core/ops";
 import type { Plan } from "../plans";
@@ -114,7 +113,7 @@ export class CardLauncher extends Launcher {
   private onHost(value: Native): Pointer {
     const { buffer, shape, dtype } = value;
     const values = buffer.literal;
-    if (values) return this.cached(value, values, "host", () => newHostHandle(values, shape, dtype));
+    if (values) return this.cached(value, values, "host");
     const handle = this.handleOf(value);
     if (this.queue.broken) return 0;
     const copy = this.copy("d2h", bytesOf(value), () => this.target.context.copy(handle, HOST));
