@@ -30,6 +30,8 @@ export interface Ops {
   readonly onCard: boolean;
   /** The ops are only costed. They stand for PyTorch's, which need no further passes to be right at the edges. */
   readonly isModelled?: boolean;
+  /** XLA compiles the ops. */
+  readonly isFused?: boolean;
   all(op: string, inputs: readonly Native[], attrs?: OpAttrs): Native[];
   one(op: string, inputs: readonly Native[], attrs?: OpAttrs): Native;
   /** Present where ops are only costed: one kernel of PyTorch's that TensorFlow lacks, with these results. */

@@ -55,7 +55,7 @@ export const reductionKernels: Kernels = {
   Mean: reduce("Mean", () => "float32"),
   Softmax(ops, { logits }) {
     const shares = ops.one("Softmax", [logits]);
-    if (ops.call || ops.onCard) return shares;
+    if (ops.call || ops.onCard || ops.isFused) return shares;
     // In a graph it may be oneDNN's, which leaves zeros beside a NaN. Their sum spreads it along the row.
     return ops.one("RealDiv", [shares, ops.one("Sum", [shares, ints(-1)], { keep_dims: true })]);
   },

@@ -1,5 +1,5 @@
 // Gives XLA its ops in the forms that it runs best on a processor. Each form computes the same but for rounding.
-import { sizeOf, viewOf } from "../../core/engine";
+import { sameShape, sizeOf, viewOf } from "../../core/engine";
 import { ints, scalar, type Native, type NativeBuffer, type OpAttrs } from "../../core/ops";
 import { FunctionBuilder } from "./function";
 
@@ -9,6 +9,7 @@ const MIN_SIZE = 4096;
 const MAX_FUSED_ROW = 1024;
 
 export class XlaBuilder extends FunctionBuilder {
+  readonly isFused = true;
   /** The inputs of `Max`. */
   private readonly maximised = new Set<NativeBuffer>();
 
@@ -22,10 +23,9 @@ export class XlaBuilder extends FunctionBuilder {
     if (op === "Sum" || op === "Mean" || op === "Max") return this.reduce(op, a, b, attrs);
     if (op === "Softmax" || op === "LogSoftmax") return this.softmax(op, a);
     if (op === "Sub" && this.maximised.has(a.buffer)) return this.subtractRounded(a, b);
-    const transposesFirst =
-      (op === "MatMul" && attrs.transpose_a && !attrs.transpose_b) ||
-      (op === "BatchMatMulV2" && attrs.adj_x && !attrs.adj_y);
-    return transposesFirst ? this.transposedProduct(op, a, b, attrs) : undefined;
+    if (op === "MatMul") return this.product(a, b, Boolean(attrs.transpose_a), Boolean(attrs.transpose_b));
+    const isBatched = op === "BatchMatMulV2" && sameShape(a.shape.slice(0, -2), b.shape.slice(0, -2));
+    return isBatched ? this.product(a, b, Boolean(attrs.adj_x), Boolean(attrs.adj_y)) : undefined;
   }
 
   private reduce(op: string, x: Native, given: Native, attrs: OpAttrs): Native | undefined {
@@ -65,12 +65,24 @@ export class XlaBuilder extends FunctionBuilder {
     return super.all("Sub", [rounded, other])[0];
   }
 
-  /** aᵀb, as for a weight's gradient. XLA reads a transposed first operand slowly, so that should be the smaller. */
-  private transposedProduct(op: string, a: Native, b: Native, attrs: OpAttrs): Native | undefined {
-    const resultSize = (sizeOf(a.shape) / a.shape.at(-2)!) * b.shape.at(-1)!;
-    if (sizeOf(a.shape) < MIN_SIZE || sizeOf(b.shape) + resultSize >= sizeOf(a.shape)) return undefined;
-    const [swapped] = super.all(op, [b, a], attrs);
-    const axes = [...swapped.shape.keys()];
-    return this.one("Transpose", [swapped, ints([...axes.slice(0, -2), ...axes.slice(-2).reverse()])]);
+  /** As XLA's own op. TensorFlow would add a transpose that moves nothing, and that XLA may still store. */
+  private product(a: Native, b: Native, transposeA: boolean, transposeB: boolean): Native {
+    const batch = [...a.shape.keys()].slice(0, -2);
+    const [rows, columns] = [batch.length, batch.length + 1];
+    // XLA reads a transposed first operand slowly, so in aᵀb, as for a weight's gradient, that should be the smaller.
+    const resultSize = (sizeOf(a.shape) / a.shape[rows]) * b.shape[columns];
+    if (transposeA && !transposeB && sizeOf(a.shape) >= Math.max(MIN_SIZE, sizeOf(b.shape) + resultSize + 1))
+      return this.one("Transpose", [this.product(b, a, true, false), ints([...batch, columns, rows])]);
+    const axes = [[transposeA ? rows : columns], [transposeB ? columns : rows], batch, batch];
+    return this.one("XlaDotV2", [a, b], {
+      dimension_numbers: encodeAxes(axes),
+      precision_config: "",
+      preferred_element_type: "float32",
+    });
   }
+}
+
+/** XLA's `DotDimensionNumbers`, whose four fields are lists of axes. Each byte is below 128, so it passes as text. */
+function encodeAxes(fields: number[][]): string {
+  return String.fromCharCode(...fields.flatMap((axes, field) => axes.flatMap((axis) => [(field + 1) << 3, axis])));
 }

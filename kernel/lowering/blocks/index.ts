@@ -56,10 +56,11 @@ function runPart(ops: Ops, kernel: string, inputs: Inputs<Native>, attrs: Attrs)
   if (kernel === "Fill" && shape.length === 0) return scalar(value, dtype);
   const made: Native[] = [];
   const all: Ops["all"] = (...args) => ops.all(...args).map((output) => (made.push(output), output));
-  const { precision, onCard } = ops;
+  const { precision, onCard, isFused } = ops;
   const watched: Ops = {
     precision,
     onCard,
+    isFused,
     call: ops.call?.bind(ops),
     all,
     one: (...args) => all(...args)[0],
