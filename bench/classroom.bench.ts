@@ -44,7 +44,12 @@ export const suite: Suite = {
         peers: { ipykernel: python.megabytes / count },
       },
       { measure: `until all ${count} have run lab 1`, unit: "s", value: Math.max(...worked.ms) / 1000 },
-      { measure: "memory for each student after it", unit: "MB", value: worked.megabytes / count, target: quick ? undefined : { atMost: 338 } },
+      {
+        measure: "memory for each student after it",
+        unit: "MB",
+        value: worked.megabytes / count,
+        target: quick ? undefined : { atMost: 338 },
+      },
     ];
   },
 };

@@ -11,10 +11,13 @@ export const suite: Suite = {
   summary: `${STUDENTS} kernels train an MLP at once, and then ${STUDENTS} PyTorch processes with their default threads`,
   async run({ quick }) {
     const workload: Workload = { network: "mlp", batch: 128, steps: quick ? 10 : 100 };
-    const forEach = <T>(start: () => Promise<T>): Promise<T[]> => Promise.all(Array.from({ length: STUDENTS }, start));
+    const forEach = <T>(start: () => Promise<T>): Promise<T[]> =>
+      Promise.all(Array.from({ length: STUDENTS }, start));
     const script = join(packageRoot, "bench", "training", "torch_worker.py");
     const kernels = await forEach(() => startMlpKernel("cpu"));
-    const peers = (await forEach(() => startTorch(script, "cpu", "eager"))).filter((peer) => peer !== undefined);
+    const peers = (await forEach(() => startTorch(script, "cpu", "eager"))).filter(
+      (peer) => peer !== undefined,
+    );
     const msPerStep = (start: () => Promise<unknown>[]) => async (): Promise<number> => {
       const began = performance.now();
       await Promise.all(start());

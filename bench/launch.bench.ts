@@ -16,7 +16,8 @@ export const suite: Suite = {
   async run({ device, quick }) {
     useDevice(device);
     const [a, b] = [tf.ones([4]), tf.ones([4])];
-    const torch = device === "cpu" ? await startTorch(join(packageRoot, "bench", "launch_torch.py")) : undefined;
+    const torch =
+      device === "cpu" ? await startTorch(join(packageRoot, "bench", "launch_torch.py")) : undefined;
     const ours = (): number => {
       let ms = 0;
       for (let burst = 0; burst < BURSTS; burst++) {
@@ -28,9 +29,20 @@ export const suite: Suite = {
       return (1000 * ms) / (BURSTS * BURST);
     };
     try {
-      const times = await interleave(quick ? 3 : 41, { ours, theirs: () => torch?.ask(`${BURSTS * BURST}`) ?? NaN });
+      const times = await interleave(quick ? 3 : 41, {
+        ours,
+        theirs: () => torch?.ask(`${BURSTS * BURST}`) ?? NaN,
+      });
       const peers = device === "cpu" ? { PyTorch: torch ? times.theirs : NO_TORCH } : undefined;
-      return [{ measure: "a tiny add", unit: "µs", value: times.ours, peers, target: TARGETS[device.split(":")[0]] }];
+      return [
+        {
+          measure: "a tiny add",
+          unit: "µs",
+          value: times.ours,
+          peers,
+          target: TARGETS[device.split(":")[0]],
+        },
+      ];
     } finally {
       torch?.stop();
       tf.dispose([a, b]);

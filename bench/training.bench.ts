@@ -34,7 +34,11 @@ const WORKLOADS: [name: string, workload: Workload, targets?: Targets][] = [
   ["MLP, batch 128", MLP, { eager: { PyTorch: 1.1 }, compiled: { PyTorch: 1, "jax.jit": 1.4 } }],
   ["MLP, batch 128, AdamW", { ...MLP, decays: true }, { eager: { PyTorch: 1.1 } }],
   ["MLP, batch 1024", { ...MLP, batch: 1024, steps: 25 }],
-  ["CNN, batch 128", { network: "cnn", batch: 128, steps: 8 }, { eager: { PyTorch: 0.9 }, compiled: { PyTorch: 0.5 } }],
+  [
+    "CNN, batch 128",
+    { network: "cnn", batch: 128, steps: 8 },
+    { eager: { PyTorch: 0.9 }, compiled: { PyTorch: 0.5 } },
+  ],
   [
     "transformer, batch 32",
     { network: "transformer", batch: 32, steps: 10 },
@@ -61,10 +65,7 @@ export const suite: Suite = {
       const epoch = await writeEpoch(folder);
       const name = "MLP, epoch of Fashion-MNIST";
       if ("missing" in epoch) return [...rows, { measure: name, unit: "ms", value: epoch }];
-      return [
-        ...rows,
-        ...(await measure(contenders, name, { ...MLP, steps: 1, epoch }, quick ? 1 : 5)),
-      ];
+      return [...rows, ...(await measure(contenders, name, { ...MLP, steps: 1, epoch }, quick ? 1 : 5))];
     } finally {
       for (const contender of Object.values(contenders)) if ("stop" in contender) contender.stop();
       rmSync(folder, { recursive: true });

@@ -6,4 +6,10 @@ import { serve } from "./serve";
 const [mode] = process.argv.slice(2);
 const xla = mode === "compiled" ? undefined : mode === "xla";
 
-void serve({ tf, adamW, attention, wrap: (step) => (mode === "eager" ? step : compile(step, { xla })), finish: synchronize });
+void serve({
+  tf,
+  adamW,
+  attention,
+  wrap: (step) => (mode === "eager" ? step : compile(step, { xla })),
+  finish: synchronize,
+});

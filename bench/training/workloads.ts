@@ -48,7 +48,9 @@ function transformer(tf: Tfjs, attention: NonNullable<Additions["attention"]>): 
   const up = called(tf.layers.dense({ units: 4 * WIDTH, activation: "gelu" }));
   const forward = (x: Tf.Tensor): Tf.Tensor => {
     const normed = first(x);
-    const [q, k, v] = [query, key, value].map((layer) => layer(normed).reshape([-1, TOKENS, HEADS, WIDTH / HEADS]));
+    const [q, k, v] = [query, key, value].map((layer) =>
+      layer(normed).reshape([-1, TOKENS, HEADS, WIDTH / HEADS]),
+    );
     const attended = x.add(mix(attention(q, k, v, { tokensFirst: true }).reshape(x.shape)));
     return classes(attended.add(down(up(second(attended)))).mean(1));
   };
@@ -59,9 +61,15 @@ function transformer(tf: Tfjs, attention: NonNullable<Additions["attention"]>): 
 
 export const INPUT_SHAPES = { mlp: [784], cnn: [28, 28, 1], transformer: [TOKENS, WIDTH] };
 
-export function makeStep(tf: Tfjs, { network, decays }: Pick<Workload, "network" | "decays">, { attention, adamW }: Additions): Step {
+export function makeStep(
+  tf: Tfjs,
+  { network, decays }: Pick<Workload, "network" | "decays">,
+  { attention, adamW }: Additions,
+): Step {
   const model = network === "transformer" ? undefined : tf.sequential({ layers: layersOf(tf, network) });
-  const forward = model ? (x: Tf.Tensor): Tf.Tensor => model.apply(x) as Tf.Tensor : transformer(tf, attention!);
+  const forward = model
+    ? (x: Tf.Tensor): Tf.Tensor => model.apply(x) as Tf.Tensor
+    : transformer(tf, attention!);
   const adam = decays ? adamW!() : tf.train.adam();
   return (x, y) => void adam.minimize(() => tf.losses.softmaxCrossEntropy(y, forward(x)));
 }

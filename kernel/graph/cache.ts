@@ -74,8 +74,7 @@ export class GraphCache {
 
   find(from: Vertex, kernel: string, inputs: Inputs<Ref>, attrs: Attrs): Edge | undefined {
     for (const edge of from.next)
-      if (isSameCall(edge, kernel, inputs) && (edge.hasAnyAttrs || sameAttrs(edge.attrs, attrs)))
-        return edge;
+      if (isSameCall(edge, kernel, inputs) && (edge.hasAnyAttrs || sameAttrs(edge.attrs, attrs))) return edge;
     const variants = from.next.filter((edge) => isSameCall(edge, kernel, inputs));
     // A random op has a new seed each time, and outside the graph it draws what it does eagerly.
     if (variants.length < MAX_VARIANTS && (!/Random|Multinomial/.test(kernel) || "seed" in inputs))
@@ -94,7 +93,9 @@ export class GraphCache {
 
   endingAt(vertex: Vertex, key: number[]): Ending {
     const endings = (vertex.endings ??= []);
-    return endings.find((known) => sameShape(known.key, key)) ?? endings[endings.push({ key, visits: 0 }) - 1];
+    return (
+      endings.find((known) => sameShape(known.key, key)) ?? endings[endings.push({ key, visits: 0 }) - 1]
+    );
   }
 
   isWorthCompiling({ visits }: Ending): boolean {

@@ -204,7 +204,12 @@ class Call implements Recording {
 
   private findGraph(segment: Segment, kept: number[]): CompiledGraph | null | undefined {
     const updates = findUpdates(segment);
-    const ending = this.cache.endingAt(segment.vertex, [kept.length, ...kept, ...updates.keys(), ...updates.values()]);
+    const ending = this.cache.endingAt(segment.vertex, [
+      kept.length,
+      ...kept,
+      ...updates.keys(),
+      ...updates.values(),
+    ]);
     this.reusedGraph ||= Boolean(ending.graph);
     if (ending.graph !== undefined) return ending.graph;
     ending.visits++;

@@ -17,21 +17,23 @@ import { sparseKernels } from "./sparse";
 import { upstreamKernels } from "./upstream";
 import { trainingKernels } from "./training";
 
-const kernels = new Map(Object.entries<Kernels[string]>({
-  ...upstreamKernels,
-  ...blockKernels,
-  ...convolutionKernels,
-  ...creationKernels,
-  ...elementwiseKernels,
-  ...imageKernels,
-  ...indexingKernels,
-  ...joiningKernels,
-  ...poolingKernels,
-  ...productKernels,
-  ...reductionKernels,
-  ...sparseKernels,
-  ...trainingKernels,
-}));
+const kernels = new Map(
+  Object.entries<Kernels[string]>({
+    ...upstreamKernels,
+    ...blockKernels,
+    ...convolutionKernels,
+    ...creationKernels,
+    ...elementwiseKernels,
+    ...imageKernels,
+    ...indexingKernels,
+    ...joiningKernels,
+    ...poolingKernels,
+    ...productKernels,
+    ...reductionKernels,
+    ...sparseKernels,
+    ...trainingKernels,
+  }),
+);
 
 export function runKernel(ops: Ops, name: string, inputs: Inputs<Native>, attrs: Attrs): Native[] {
   if (attrs.formats === undefined) return runInFloat32(ops, name, inputs, attrs);

@@ -58,7 +58,9 @@ export class OpCache<T> {
 }
 
 function contentsOf({ buffer }: Keyed): Numbers | undefined {
-  return (buffer as NativeBuffer | undefined)?.fixed ? ((buffer as NativeBuffer).literal as never) : undefined;
+  return (buffer as NativeBuffer | undefined)?.fixed
+    ? ((buffer as NativeBuffer).literal as never)
+    : undefined;
 }
 
 const float = new Float32Array(1);

@@ -69,7 +69,8 @@ export function announceOrigin(event: OriginEvent): void {
 /** `work` is synchronous. */
 export function withOrigin<T>(change: Partial<Origin>, work: () => T): T {
   const outer = origin;
-  origin = { ...outer, ...change };
+  const { layers = outer.layers, marks = outer.marks, phase = outer.phase } = change;
+  origin = { layers, marks, phase };
   return withCleanup(() => (origin = outer), work);
 }
 

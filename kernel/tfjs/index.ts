@@ -12,6 +12,7 @@ import { openEngine } from "../devices/catalogue/engines";
 import { onDeviceChange } from "../devices";
 import { tensorRecords } from "../devices/memory/tensors";
 import { BACKEND, DeviceBackend, isOurBackend, registerKernel } from "./backend";
+import { changes } from "./backend/inspect";
 import { addAutocast } from "./backend/autocast";
 import { addFormats, launchCast } from "./backend/formats";
 import { addCommitment } from "./backend/commitment";
@@ -37,6 +38,7 @@ function recordTensors(): void {
     const { id, dataId: data, dtype, size } = tensor;
     const variable = (tensor as tf.Variable).assign !== undefined;
     tensorRecords.add({ id, data, dtype, size, variable, sourceLine: cursor.sourceLine, tensor });
+    if (variable) changes.variables++;
     reclaimIfGrown();
   });
   wrap(engine, "disposeTensor", (upstream) => (tensor) => {

@@ -37,7 +37,14 @@ export interface EngineInternals {
   incRef(tensor: tf.Tensor, backend: tf.KernelBackend | null): void;
   disposeTensor(tensor: Pick<tf.Tensor, "id" | "dataId" | "dtype" | "size">): void;
   makeVariable(initial: tf.Tensor, trainable?: boolean, name?: string, dtype?: tf.DataType): tf.Variable;
-  addTapeNode(kernel: string, inputs: object, outputs: tf.Tensor[], rule: unknown, saved: tf.Tensor[], attrs?: object): void;
+  addTapeNode(
+    kernel: string,
+    inputs: object,
+    outputs: tf.Tensor[],
+    rule: unknown,
+    saved: tf.Tensor[],
+    attrs?: object,
+  ): void;
   track(tensor: tf.Tensor): tf.Tensor;
   tidy(nameOrWork: unknown, work?: unknown): unknown;
   startScope(name?: string): void;

@@ -93,7 +93,10 @@ const LAZY_FIELDS = [
     "Object.defineProperty(Tensor, Symbol.hasInstance",
     "const { isPrototypeOf } = Object.prototype, tensorPrototype = Tensor.prototype;",
   ),
-  ["export function getGlobalTensorClass() {", "let known;\nexport function getGlobalTensorClass() { if (known) return known;"],
+  [
+    "export function getGlobalTensorClass() {",
+    "let known;\nexport function getGlobalTensorClass() { if (known) return known;",
+  ],
   ["return getGlobal('Tensor',", "return known = getGlobal('Tensor',"],
 ];
 
@@ -246,7 +249,10 @@ export const EDITS = {
     ["backwardsFunc, saved, attrs);", "backwardsFunc, saved, attrs); linkSaved.body(saved);"],
     ["= getFilteredNodesXToY(", "= filterTape.body("],
     ["accumulatedGradientMap[y.id] =", "const dyOrOnes ="],
-    ["backpropagateGradients(accumulatedGradientMap, filteredTape,", "const grads = backward.body(xs, y, dyOrOnes, filteredTape,"],
+    [
+      "backpropagateGradients(accumulatedGradientMap, filteredTape,",
+      "const grads = backward.body(xs, y, dyOrOnes, filteredTape,",
+    ],
     ["const grads = xs.map(x => accumulatedGradientMap[x.id]);", ""],
   ],
 };

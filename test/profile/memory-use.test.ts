@@ -96,3 +96,19 @@ test("the chart's stacks reach the total, and spread over the time that a card w
   expect(text).toMatch(/^at peak +weights 49\.2 kB +optimizer state 98\.3 kB .*activations/m);
   expect(data["text/html"]).toContain("It is stacked by weights");
 });
+
+test("gradients that cards average are gradients until the update, which waits for the links", async () => {
+  await run(`%device meta:t4
+const ws = Array.from({ length: 8 }, () => tf.tidy(() => tf.ones([5000, 5000]).variable())), shared = tf.train.adam();
+const two = lab.dataParallel((x: tf.Tensor) => void shared.minimize(() => ws.reduce((h, w) => h.matMul(w).relu(), x).mean(), false, ws), { count: 2 });
+const rows = tf.ones([20, 5000]);
+for (let i = 0; i < 3; i++) two(rows);`);
+  const profile = await profileOf("two(rows)");
+  await run("shared.dispose(); tf.dispose([ws, rows]);");
+  const { gradientBytes, activationBytes } = profile.memory.split!;
+  expect(gradientBytes).toBeGreaterThanOrEqual(8 * 4 * 5000 * 5000);
+  expect(activationBytes).toBeLessThan(10e6);
+  const [{ ms, bytes }] = profile.timeline!.memory;
+  const freedAt = ms[bytes.findLastIndex((live) => live > bytes.at(-1)! + 50e6) + 1];
+  expect(freedAt).toBeGreaterThan(profile.communication!.exposedMs);
+});

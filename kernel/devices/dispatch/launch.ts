@@ -85,7 +85,8 @@ export function launchOn(
   committed: boolean,
   runner?: Runner,
 ): Storage[] {
-  if (device.card) return onClockOf([device], () => dispatch(device, kernel, inputs, attrs, committed, runner));
+  if (device.card)
+    return onClockOf([device], () => dispatch(device, kernel, inputs, attrs, committed, runner));
   useClock("real");
   return dispatch(device, kernel, inputs, attrs, committed, runner);
 }
@@ -219,9 +220,15 @@ function ownersOf(inputs: Inputs<Storage>): Map<unknown, Storage> {
   return owners;
 }
 
-function findOwner(buffer: unknown, inputs: Inputs<Storage>, results: Storage[], count: number): Storage | undefined {
+function findOwner(
+  buffer: unknown,
+  inputs: Inputs<Storage>,
+  results: Storage[],
+  count: number,
+): Storage | undefined {
   for (const name in inputs) if (inputs[name].value.buffer === buffer) return inputs[name];
-  for (let index = 0; index < count; index++) if (results[index].value.buffer === buffer) return results[index];
+  for (let index = 0; index < count; index++)
+    if (results[index].value.buffer === buffer) return results[index];
   return undefined;
 }
 

@@ -33,40 +33,42 @@ const addressing = (indices: Operands[string], shape: readonly number[]): number
 
 const counting: Rule = () => ({ ...within("x", [2 ** 31]), skipsLarge: true });
 
-const RULES = new Map(Object.entries<Rule>({
-  GatherV2: ({ x }, { axis, areLabels }: { axis: number; areLabels?: boolean }) => ({
-    ...within("indices", [x.shape.at(axis) ?? Infinity]),
-    ...(areLabels && { lowestLabel: 0 }),
+const RULES = new Map(
+  Object.entries<Rule>({
+    GatherV2: ({ x }, { axis, areLabels }: { axis: number; areLabels?: boolean }) => ({
+      ...within("indices", [x.shape.at(axis) ?? Infinity]),
+      ...(areLabels && { lowestLabel: 0 }),
+    }),
+    // -1 asks for a row of zeros, except in a loss or a metric.
+    OneHot: (_, { depth, areLabels }: { depth: number; areLabels?: boolean }) => ({
+      ...within("indices", [depth]),
+      skipsNegative: true,
+      lowestLabel: areLabels ? 0 : -1,
+    }),
+    CrossEntropy: ({ logits }) => ({ ...within("labels", [logits.shape[1]]), lowestLabel: 0 }),
+    GatherNd: ({ params, indices }) => within("indices", addressing(indices, params.shape)),
+    ScatterNd: ({ indices }, { shape }: { shape: number[] }) =>
+      within("indices", indices.shape.length > 1 ? addressing(indices, shape) : shape.slice(0, 1)),
+    // Only a KV cache is written in place, at rows that devicelab computed.
+    TensorScatterUpdate: ({ tensor, indices }, { inPlace }: { inPlace?: boolean }) =>
+      inPlace
+        ? undefined
+        : within(
+            "indices",
+            indices.shape.length > 1 ? addressing(indices, tensor.shape) : tensor.shape.slice(0, 1),
+          ),
+    SparseToDense: (_, { outputShape }: { outputShape: number[] }) => within("sparseIndices", outputShape),
+    UnsortedSegmentSum: (_, { numSegments }: { numSegments: number }) => ({
+      ...within("segmentIds", [numSegments]),
+      skipsNegative: true,
+    }),
+    SparseSegmentSum: ({ data }) => within("indices", data.shape.slice(0, 1)),
+    SparseSegmentMean: ({ data }) => within("indices", data.shape.slice(0, 1)),
+    CropAndResize: ({ image }) => within("boxInd", image.shape.slice(0, 1)),
+    Bincount: counting,
+    DenseBincount: counting,
   }),
-  // -1 asks for a row of zeros, except in a loss or a metric.
-  OneHot: (_, { depth, areLabels }: { depth: number; areLabels?: boolean }) => ({
-    ...within("indices", [depth]),
-    skipsNegative: true,
-    lowestLabel: areLabels ? 0 : -1,
-  }),
-  CrossEntropy: ({ logits }) => ({ ...within("labels", [logits.shape[1]]), lowestLabel: 0 }),
-  GatherNd: ({ params, indices }) => within("indices", addressing(indices, params.shape)),
-  ScatterNd: ({ indices }, { shape }: { shape: number[] }) =>
-    within("indices", indices.shape.length > 1 ? addressing(indices, shape) : shape.slice(0, 1)),
-  // Only a KV cache is written in place, at rows that devicelab computed.
-  TensorScatterUpdate: ({ tensor, indices }, { inPlace }: { inPlace?: boolean }) =>
-    inPlace
-      ? undefined
-      : within(
-          "indices",
-          indices.shape.length > 1 ? addressing(indices, tensor.shape) : tensor.shape.slice(0, 1),
-        ),
-  SparseToDense: (_, { outputShape }: { outputShape: number[] }) => within("sparseIndices", outputShape),
-  UnsortedSegmentSum: (_, { numSegments }: { numSegments: number }) => ({
-    ...within("segmentIds", [numSegments]),
-    skipsNegative: true,
-  }),
-  SparseSegmentSum: ({ data }) => within("indices", data.shape.slice(0, 1)),
-  SparseSegmentMean: ({ data }) => within("indices", data.shape.slice(0, 1)),
-  CropAndResize: ({ image }) => within("boxInd", image.shape.slice(0, 1)),
-  Bincount: counting,
-  DenseBincount: counting,
-}));
+);
 
 export const takesIndices = (kernel: string): boolean => RULES.has(kernel);
 

@@ -23,7 +23,12 @@ export function newHostTensor(values: NativeValues, shape: readonly number[], dt
   if (!Array.isArray(values) && values.byteLength < length) {
     throw new Error(`${values.byteLength} bytes cannot fill a ${dtype} tensor of shape [${shape}]`);
   }
-  const tensor = c.TF_AllocateTensor(codeOf(dtype), (shape.length > 0 ? Words.of(shape) : NO_AXES).raw, shape.length, length);
+  const tensor = c.TF_AllocateTensor(
+    codeOf(dtype),
+    (shape.length > 0 ? Words.of(shape) : NO_AXES).raw,
+    shape.length,
+    length,
+  );
   const data = tensor && c.TF_TensorData(tensor);
   if (length === 0) return tensor;
   if (!data) throw new AllocationError("the host has no memory for the tensor", length);

@@ -125,7 +125,11 @@ export class Launcher implements Ops {
     dtype: NativeType,
     shape: readonly number[] = shapeOfHandle(handle),
   ): Native {
-    const buffer = new HandleBuffer(this.target, handle, isQuantized(dtype) ? layoutOf(shape, dtype).stored : shape);
+    const buffer = new HandleBuffer(
+      this.target,
+      handle,
+      isQuantized(dtype) ? layoutOf(shape, dtype).stored : shape,
+    );
     this.made.push(buffer);
     return { shape, dtype, buffer };
   }
@@ -219,7 +223,9 @@ export class Launcher implements Ops {
     const known = isSmall ? this.constants.find(where, key) : undefined;
     if (known !== undefined) return known;
     const handle = where === "host" ? newHostHandle(values, shape, dtype) : this.makeConstant(value, values);
-    return isSmall ? this.constants.add(where, key, undefined, handle) : handleIn(this.own(handle, dtype, shape));
+    return isSmall
+      ? this.constants.add(where, key, undefined, handle)
+      : handleIn(this.own(handle, dtype, shape));
   }
 
   private dropConstants(epoch: number): void {

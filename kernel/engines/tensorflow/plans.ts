@@ -60,7 +60,10 @@ export class Plans {
 
   private make(op: string, inputs: readonly Native[], given: OpAttrs | undefined): Plan {
     const { attrs, outputs } = signatureOf(op, inputs, given);
-    const values = [...inputs, ...outputs].reduce((sum, { shape }) => sum + (shape ? sizeOf(shape) : Infinity), 0);
+    const values = [...inputs, ...outputs].reduce(
+      (sum, { shape }) => sum + (shape ? sizeOf(shape) : Infinity),
+      0,
+    );
     return {
       op: new NativeOp(this.target, op, attrs, outputs.length, isSmallOp(op, isView(op) ? 0 : values)),
       outputs,

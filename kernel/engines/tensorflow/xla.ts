@@ -84,5 +84,7 @@ export class XlaBuilder extends FunctionBuilder {
 
 /** XLA's `DotDimensionNumbers`, whose four fields are lists of axes. Each byte is below 128, so it passes as text. */
 function encodeAxes(fields: number[][]): string {
-  return String.fromCharCode(...fields.flatMap((axes, field) => axes.flatMap((axis) => [(field + 1) << 3, axis])));
+  return String.fromCharCode(
+    ...fields.flatMap((axes, field) => axes.flatMap((axis) => [(field + 1) << 3, axis])),
+  );
 }

@@ -4,7 +4,8 @@ import { NAMED_PARTS } from "../../devices/memory/tensors";
 import { contentsOf } from "../../session/contents";
 import { UsageError } from "../../session/errors";
 import { registerKernel } from "../../tfjs/backend";
-import { recordOptimizer } from "../../tfjs/backend/inspect";
+import { wrap } from "../../tfjs/internals";
+import { changes, recordOptimizer } from "../../tfjs/backend/inspect";
 import { adam } from "./adam";
 import { lossScaleOf, type Scaling } from "./loss-scale";
 import { minimize } from "./minimize";
@@ -52,6 +53,12 @@ export function manageOptimizers(): void {
     if (!Number.isFinite(rate)) throw new UsageError("setLearningRate takes a number, such as 0.001.");
     Object.assign(this, { learningRate: rate });
   };
+  wrap(tf.Optimizer.prototype as OwnOptimizer, "incrementIterations", (upstream) => {
+    return function (this: tf.Optimizer) {
+      upstream.call(this);
+      changes.updates++;
+    };
+  });
   // Every optimizer's constructor sets this, which is how `%memory` and comparisons find every optimizer.
   Object.defineProperty(tf.Optimizer.prototype, "learningRate", {
     set(this: tf.Optimizer, value: number) {

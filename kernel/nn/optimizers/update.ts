@@ -33,7 +33,12 @@ export function updateAll(optimizer: OwnOptimizer, pairs: Pair[], adjustments: A
     });
     const mayWriteOver = rule.writeOver && !countsOnDevice && activeDevice().isHost;
     const left = mayWriteOver ? rows.filter((row) => !writeOver(optimizer, row, scalars, adjustments)) : rows;
-    if (left.length > 0) forEach({ name: rule.name, isFused: rule.isFused ?? false, formula: formulaOf(optimizer) }, left, shared);
+    if (left.length > 0)
+      forEach(
+        { name: rule.name, isFused: rule.isFused ?? false, formula: formulaOf(optimizer) },
+        left,
+        shared,
+      );
     if (rule.correct && isAssigning()) for (const pair of own) stateOf(pair)!.steps = step;
   }
 }

@@ -5,7 +5,7 @@ import type { SourceLine } from "../../session/position";
 import type { MarkRow, Profile } from "../../shared/profile";
 import { optimizerState } from "../../tfjs/backend/inspect";
 import { CostTally, type Pass } from "./cost-tally";
-import { Layers } from "./layers";
+import { Layers, type LayerTally } from "./layers";
 import type { Marks } from "./marks";
 
 /** Takes an op's time, which a queue reports only later. */
@@ -30,6 +30,11 @@ export class Account implements Payer {
   }
 }
 
+/** The accounts of the work inside some layers, and outside any mark. */
+interface Path extends Partial<Record<Origin["phase"], Account>> {
+  inner: Map<LayerTally, Path>;
+}
+
 export class Costs {
   readonly layers = new Layers();
   /** The latest on each line. */
@@ -43,6 +48,8 @@ export class Costs {
   /** Marks around the whole recording are no part of it. */
   private readonly outerMarks = new Set(origin.marks);
   private readonly accounts = new WeakMap<Origin, Account>();
+  private readonly paths: Path = { inner: new Map() };
+  private latest?: { origin: Origin; account: Account };
 
   constructor(private readonly marks: Marks) {}
 
@@ -77,8 +84,23 @@ export class Costs {
   }
 
   accountOf(origin: Origin): Account {
-    let account = this.accounts.get(origin);
-    if (account) return account;
+    if (origin !== this.latest?.origin) this.latest = { origin, account: this.findAccount(origin) };
+    return this.latest.account;
+  }
+
+  private findAccount(origin: Origin): Account {
+    if (origin.marks.length > 0)
+      return this.accounts.get(origin) ?? this.accounts.set(origin, this.openAccount(origin)).get(origin)!;
+    // Each step has new origins, which are equal to those of the last.
+    let path = this.paths;
+    for (const layer of origin.layers) {
+      const tally = this.layers.tallyOf(layer);
+      path = path.inner.get(tally) ?? path.inner.set(tally, { inner: new Map() }).get(tally)!;
+    }
+    return (path[origin.phase] ??= this.openAccount(origin));
+  }
+
+  private openAccount(origin: Origin): Account {
     const layers = origin.layers.map((layer) => this.layers.tallyOf(layer));
     const marks = [...new Set(this.markRows(origin))];
     const tallies = [
@@ -87,9 +109,7 @@ export class Costs {
       ...new Set(layers.map(({ whole }) => whole)),
       ...(marks.length > 0 ? marks.map((row) => this.tallyOf(row)) : [this.outsideMarks]),
     ];
-    account = new Account(origin.phase === "backward" ? "backward" : "forward", tallies, marks);
-    this.accounts.set(origin, account);
-    return account;
+    return new Account(origin.phase === "backward" ? "backward" : "forward", tallies, marks);
   }
 
   markRows({ marks }: Origin): MarkRow[] {

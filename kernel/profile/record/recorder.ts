@@ -24,8 +24,8 @@ import { DeviceTally, readBasis } from "./device-tally";
 import { Marks } from "./marks";
 import { timeOfChange } from "./memory/card-time";
 import { MemoryLog } from "./memory/log";
-import { type SpanDetails, SpanLog } from "./span-log";
-import { type Queued, SpanWindow } from "./span-window";
+import { type SpanEvent, SpanLog } from "./span-log";
+import { SpanWindow } from "./span-window";
 import { addCopy, emptyTotal, LineTally, OpTally, type ShapeTally, UploadTally } from "./tallies";
 import { now } from "../../session/clock";
 import { findCost } from "../../costs/ops";
@@ -160,7 +160,12 @@ export class Recorder implements Observer {
     const marks = this.marks.openAt(event.start);
     for (const mark of marks) mark.ops++;
     if (device.queued)
-      this.span(`launch ${op.name}`, "host", sourceLine, event.start, launchMs, undefined, {
+      this.span({
+        name: `launch ${op.name}`,
+        track: "host",
+        sourceLine,
+        start: event.start,
+        ms: launchMs,
         target: event.device,
       });
     this.launchedSinceWait = true;
@@ -187,13 +192,18 @@ export class Recorder implements Observer {
     } else {
       this.computeMs += Math.min(ms, event.launchMs);
     }
-    const [track, queuedAt] = [
-      event.fallback ? "host" : op.device,
-      device.queued ? { launchedAt } : undefined,
-    ];
-    if (!stretches) return this.span(op.name, track, event.sourceLine, start, ms, undefined, queuedAt);
-    for (const each of stretches)
-      this.span(op.name, track, event.sourceLine, each.start, each.end - each.start, undefined, queuedAt);
+    const { sourceLine } = event;
+    const track = event.fallback ? "host" : op.device;
+    const span = {
+      name: op.name,
+      track,
+      sourceLine,
+      start,
+      ms,
+      launchedAt: device.queued ? launchedAt : undefined,
+    };
+    if (!stretches) return this.span(span);
+    for (const each of stretches) this.span({ ...span, start: each.start, ms: each.end - each.start });
   }
 
   collective(event: CollectiveEvent): void {
@@ -210,7 +220,7 @@ export class Recorder implements Observer {
       op.timedCalls++;
       op.ms += ms;
     }
-    this.span(name, event.device, sourceLine, start, ms, { bytes, stream: "links" });
+    this.span({ name, track: event.device, sourceLine, start, ms, details: { bytes, stream: "links" } });
   }
 
   copyArrived(device: string, exposedMs: number): void {
@@ -243,7 +253,7 @@ export class Recorder implements Observer {
     ];
     if (launchMs === undefined) {
       curve.add(start + ms - this.origin, total.bytes);
-      return this.span(name, "copies", sourceLine, start, ms, { bytes });
+      return this.span({ name, track: "copies", sourceLine, start, ms, details: { bytes } });
     }
     // Queued copies overlap, and need not end in the order of their launches.
     const end = start + ms - this.origin;
@@ -253,14 +263,28 @@ export class Recorder implements Observer {
     curve.add(this.copiedUntil, total.bytes);
     line.linkMs += ms;
     line.queuedCopyMs += ms - launchMs;
-    this.span(`launch ${name}`, "host", sourceLine, now() - launchMs, launchMs);
-    this.span(name, "copies", sourceLine, start, ms, { bytes, stream: "links", from, to });
+    this.span({ name: `launch ${name}`, track: "host", sourceLine, start: now() - launchMs, ms: launchMs });
+    this.span({
+      name,
+      track: "copies",
+      sourceLine,
+      start,
+      ms,
+      details: { bytes, stream: "links", from, to },
+    });
   }
 
   internalCopy({ direction, bytes, sourceLine, start, ms }: InternalCopyEvent): void {
     this.line(sourceLine).copyMs += ms;
     addCopy(this.internalCopies[direction], bytes, ms);
-    this.span(`internal copy ${DIRECTION_NAMES[direction]}`, "copies", sourceLine, start, ms, { bytes });
+    this.span({
+      name: `internal copy ${DIRECTION_NAMES[direction]}`,
+      track: "copies",
+      sourceLine,
+      start,
+      ms,
+      details: { bytes },
+    });
   }
 
   wait({ cause, device, sourceLine, start, ms }: WaitEvent): void {
@@ -278,7 +302,7 @@ export class Recorder implements Observer {
       this.otherWaits.count++;
       this.otherWaits.ms += ms;
     }
-    this.span(`wait: ${cause}`, "host", sourceLine, start, ms);
+    this.span({ name: `wait: ${cause}`, track: "host", sourceLine, start, ms });
   }
 
   memory(event: MemoryEvent): void {
@@ -300,7 +324,7 @@ export class Recorder implements Observer {
   setup(what: string, sourceLine: SourceLine, start: number, ms: number): void {
     this.line(sourceLine).setupMs += ms;
     this.setups.set(what, (this.setups.get(what) ?? 0) + ms);
-    this.span(what, "host", sourceLine, start, ms);
+    this.span({ name: what, track: "host", sourceLine, start, ms });
   }
 
   /** Time that only profiling costs is cut out of the recording. */
@@ -311,18 +335,11 @@ export class Recorder implements Observer {
     for (const mark of this.marks.open) mark.ms -= ms;
   }
 
-  span(
-    name: string,
-    track: string,
-    sourceLine: SourceLine,
-    start: number,
-    ms: number,
-    details?: SpanDetails,
-    queued?: Queued,
-  ): void {
-    const offset = Math.max(0, start - this.origin);
-    this.spans.add(name, track, sourceLine, offset, ms, details, queued);
-    this.trace?.add(name, track, sourceLine, offset, ms, details);
+  /** It takes the event, and counts its start from the recording's. */
+  span(span: SpanEvent): void {
+    span.start = Math.max(0, span.start - this.origin);
+    this.spans.add(span);
+    this.trace?.add(span);
   }
 
   private countArithmetic(

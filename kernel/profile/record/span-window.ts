@@ -1,11 +1,10 @@
 // Chooses a stretch of a run in which every event is kept, so that a gap in a lane is a real gap.
 
 import { range } from "d3-array";
-import { positionOf, type SourceLine } from "../../session/position";
 import { DIRECTION_NAMES } from "../../shared/profile/labels";
 import { overlaps } from "../../shared/charts/lanes";
 import type { Span, TimeWindow } from "../../shared/profile";
-import { type SpanDetails, SpanLog } from "./span-log";
+import { type SpanEvent, SpanLog, toSpan } from "./span-log";
 import { findStepStarts } from "./steps";
 import { watchUpdates } from "./updates";
 
@@ -21,15 +20,9 @@ const ROUNDING_MS = 1e-6;
 
 type Stretch = Omit<TimeWindow, "devices">;
 
-/** What choosing the stretch needs to know, and a profile does not keep. */
-export interface Queued {
-  /** Of an op in a queue. */
-  launchedAt?: number;
-  /** Of a launch. A loop over cards is no loop of steps. */
-  target?: string;
-}
-
-interface Candidate extends Span, Queued {
+interface Candidate {
+  span: SpanEvent;
+  start: number;
   /** How many updates had been made when it was reported. */
   updates: number;
 }
@@ -43,30 +36,12 @@ export class SpanWindow {
 
   constructor(private readonly countUpdates = watchUpdates()) {}
 
-  add(
-    name: string,
-    track: string,
-    sourceLine: SourceLine,
-    start: number,
-    ms: number,
-    details?: SpanDetails,
-    queued?: Queued,
-  ): void {
-    this.longest.add(name, track, sourceLine, start, ms, details);
+  add(span: SpanEvent): void {
+    const { start } = span;
+    this.longest.add(span);
     if (start >= this.cutoff) return;
     this.latest = Math.max(this.latest, start);
-    const { cell, line } = positionOf(sourceLine);
-    const count = this.candidates.push({
-      name,
-      track,
-      start,
-      ms,
-      cell,
-      line,
-      ...details,
-      ...queued,
-      updates: this.countUpdates(),
-    });
+    const count = this.candidates.push({ span, start, updates: this.countUpdates() });
     if (count === MAX_CANDIDATES) this.cutoff = Math.min(this.cutoff, this.latest);
     // Late events can double the count, since each queued op follows its launch.
     else if (count > 2 * MAX_CANDIDATES) {
@@ -78,10 +53,10 @@ export class SpanWindow {
   /** `isOp` tells an op that the host ran itself from a queued one. */
   finish(
     wallMs: number,
-    isOp: (span: Span) => boolean,
+    isOp: (span: SpanEvent) => boolean,
   ): { spans: Span[]; omittedSpans: number; window: Stretch } {
     const candidates = this.candidates.filter((span) => span.start < this.cutoff).sort(byStart);
-    const all = candidates.map(({ updates: _, launchedAt: __, target: ___, ...span }): Span => span);
+    const all = candidates.map(({ span }) => toSpan(span));
     const starts = followQueue(candidates, findStepTimes(candidates, isOp));
     const whole = { start: 0, end: Math.min(wallMs, this.cutoff) };
     const steps = all.length > SHORT_RUN ? chooseSteps(all, starts) : undefined;
@@ -104,20 +79,20 @@ export class SpanWindow {
   }
 }
 
-function byStart(a: Span, b: Span): number {
+function byStart(a: { start: number }, b: { start: number }): number {
   return a.start - b.start;
 }
 
 /** When each step starts. Work that is done only twice is not taken for a loop. */
-function findStepTimes(all: Candidate[], isOp: (span: Span) => boolean): number[] {
+function findStepTimes(all: Candidate[], isOp: (span: SpanEvent) => boolean): number[] {
   // Waits and reads are left out, because a loop may have them in only some of its steps.
   const upload = `copy ${DIRECTION_NAMES.h2d}`;
   const work = all.filter(
-    (span) =>
+    ({ span }) =>
       span.name === upload || (span.track === "host" && span.name.startsWith("launch ")) || isOp(span),
   );
   const starts = findStepStarts(
-    work.map(({ name, cell, line, target }) => `${cell} ${line} ${name} ${target}`),
+    work.map(({ span }) => `${span.sourceLine} ${span.name} ${span.target}`),
     work.flatMap(({ updates }, index) => (updates > work[index - 1]?.updates ? index : [])),
   );
   return starts.length < 3 ? [] : starts.map((index) => work[index].start);
@@ -131,7 +106,7 @@ function followQueue(all: Candidate[], starts: number[]): number[] {
   // The ops are in order of their starts, so each step's first comes after that of the step before.
   let at = 0;
   const reached = starts.flatMap((start) => {
-    while (at < all.length && !(all[at].launchedAt! >= start - ROUNDING_MS)) at++;
+    while (at < all.length && !(all[at].span.launchedAt! >= start - ROUNDING_MS)) at++;
     return all[at]?.start ?? [];
   });
   const isAhead = (step: number): boolean =>

@@ -179,7 +179,12 @@ function release({ outputs, saved }: Node, sums: Sums, wanted: Set<number>): voi
 let passes = 0;
 
 /** `tape` holds the ops between `xs` and `y`. Gives the gradient of each of `xs` that `y` depends on. */
-function backpropagate(xs: tf.Tensor[], y: tf.Tensor, dy: tf.Tensor, tape: Node[]): (tf.Tensor | undefined)[] {
+function backpropagate(
+  xs: tf.Tensor[],
+  y: tf.Tensor,
+  dy: tf.Tensor,
+  tape: Node[],
+): (tf.Tensor | undefined)[] {
   const smooth = tape.filter(
     ({ kernelName }) => (tf.getGradient(kernelName)?.gradFunc as unknown) !== STEPWISE,
   );
@@ -210,7 +215,7 @@ function backpropagate(xs: tf.Tensor[], y: tf.Tensor, dy: tf.Tensor, tape: Node[
       release(node, sums, wanted);
       averager?.passed(node);
     }
-    averager?.flush();
+    averager?.finish();
   } finally {
     endPass();
     // tfjs has one tape, which a rule replaces if it takes a gradient of its own.
@@ -223,7 +228,15 @@ function backpropagate(xs: tf.Tensor[], y: tf.Tensor, dy: tf.Tensor, tape: Node[
   }
   const results = xs.map(({ id }) => sums.get(id));
   // The gradient of a linear function uses nothing that the function used. Its derivative is 0, and no error.
-  if (engine.isTapeOn()) engine.addTapeNode("Gradient", { y }, results.filter((dx) => dx !== undefined), null, [], {});
+  if (engine.isTapeOn())
+    engine.addTapeNode(
+      "Gradient",
+      { y },
+      results.filter((dx) => dx !== undefined),
+      null,
+      [],
+      {},
+    );
   return results;
 }
 

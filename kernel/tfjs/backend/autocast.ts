@@ -75,7 +75,9 @@ export function addAutocast(): void {
     const run = (name: string, inputs: object, given?: object, formats?: Format[]): never => {
       const attrs = formats ? { formats, ...given } : given;
       const kernel = findKernel(name);
-      return (kernel ? runKernel(kernel, inputs, attrs) : upstream.call(engine, name, inputs, attrs)) as never;
+      return (
+        kernel ? runKernel(kernel, inputs, attrs) : upstream.call(engine, name, inputs, attrs)
+      ) as never;
     };
     const runNarrowed = (name: string, inputs: Tensors, attrs?: object): never =>
       tf.tidy(() => run(name, autocast(inputs), attrs));

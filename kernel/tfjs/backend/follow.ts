@@ -28,11 +28,13 @@ export function onInputDevice<T>(inputs: readonly unknown[], work: () => T): T {
 }
 
 export function followCommitted(): void {
-  const onTheirDevice: typeof internals.hooks.aroundOp = (body, args) => onInputDevice(args, () => body(...args));
+  const onTheirDevice: typeof internals.hooks.aroundOp = (body, args) =>
+    onInputDevice(args, () => body(...args));
   internals.hooks.aroundOp = (body, args) => (anyCommitted ? onTheirDevice(body, args) : body(...args));
   wrap(engine, "addTapeNode", (upstream) => (kernel, inputs, outputs, rule, saved, attrs) => {
     upstream.call(engine, kernel, inputs, outputs, rule, saved, attrs);
-    if (originWatchers.length > 0 || anyPrecision || anyCommitted) amendNode(engine.state.activeTape!.at(-1)!);
+    if (originWatchers.length > 0 || anyPrecision || anyCommitted)
+      amendNode(engine.state.activeTape!.at(-1)!);
   });
 }
 

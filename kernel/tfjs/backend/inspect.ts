@@ -54,6 +54,9 @@ export function liveTensors(): LiveTensor[] {
   });
 }
 
+/** These only rise. They tell a watcher when to look again. */
+export const changes = { updates: 0, variables: 0 };
+
 export function recordOptimizer(optimizer: Optimizer): void {
   optimizers.add(new WeakRef(optimizer));
 }

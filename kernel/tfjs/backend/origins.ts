@@ -12,7 +12,7 @@ const weightBuffers = new WeakSet<Allocation>();
 const tapes: Map<Allocation, Origin>[] = [];
 
 export function applyLayer<T>(layer: tf.layers.Layer, inputs: unknown, apply: () => T): T {
-  if ([inputs].flat()[0] instanceof tf.SymbolicTensor) return apply();
+  if ((Array.isArray(inputs) ? inputs[0] : inputs) instanceof tf.SymbolicTensor) return apply();
   return withOrigin({ layers: [...origin.layers, layer] }, () => {
     announceOrigin({ kind: "layer entered", origin });
     const result = apply();
@@ -26,7 +26,8 @@ export function applyLayer<T>(layer: tf.layers.Layer, inputs: unknown, apply: ()
 
 /** Call after a kernel has run, because it may have moved its inputs. */
 export function noteVariables(inputs: object): void {
-  for (const input of Object.values(inputs)) {
+  for (const name in inputs) {
+    const input = (inputs as Record<string, unknown>)[name];
     if (!(input instanceof tf.Variable)) continue;
     const storage = findStorage(input.dataId);
     if (!storage) continue;
@@ -62,7 +63,10 @@ function endTape(): void {
 /** Runs the backward pass of one op as part of the layers and marks that ran its forward pass. */
 export function asBackwardOf({ layers, marks }: Origin, work: () => void): void {
   const closed = marks.filter((mark) => !origin.marks.includes(mark));
-  withOrigin({ layers, marks: [...origin.marks, ...closed], phase: "backward" }, work);
+  withOrigin(
+    { layers, marks: closed.length > 0 ? [...origin.marks, ...closed] : origin.marks, phase: "backward" },
+    work,
+  );
 }
 
 export function trackOrigins(): void {

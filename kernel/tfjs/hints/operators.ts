@@ -18,9 +18,7 @@ const INDEX = /^(-?\d|Tensor\n)/;
 const COMPARISON = /^(equal|notEqual|(less|greater)(Equal)?|logical\w+|all|any|is(NaN|Inf|Finite))$/;
 
 const TENSOR_FIELDS =
-  "kept isDisposedInternal shape dtype size dataId id scopeId kerasMask then assign".split(
-    " ",
-  );
+  "kept isDisposedInternal shape dtype size dataId id scopeId kerasMask then assign".split(" ");
 
 /** Only a name that no prototype has reaches the proxy, which is slow, so those that ops use are declared first. */
 function refuseIndexing(): void {

@@ -2,6 +2,7 @@
 import * as tf from "@tensorflow/tfjs";
 import { bytesOf } from "../../core/engine";
 import { parallelStep } from "../../devices/selection";
+import { withOrigin } from "../../session/origin";
 import { withCleanup } from "../../session/cleanup";
 import { storageOf } from "../backend/storage-of";
 import { average, averageIntoShards, canShard, differsByCard } from "./shards";
@@ -53,7 +54,16 @@ export class GradientAverager {
   }
 
   passed(node: object): void {
-    for (const x of this.finishedBy.get(node) ?? []) {
+    const finished = this.finishedBy.get(node);
+    if (finished) withOrigin({ phase: "backward" }, () => this.add(finished));
+  }
+
+  finish(): void {
+    withOrigin({ phase: "backward" }, () => this.flush());
+  }
+
+  private add(finished: tf.Tensor[]): void {
+    for (const x of finished) {
       if (!this.sums.get(x.id)) continue;
       const treat = (treatment?: Treatment): void =>
         treatment && this.replace(x, treatment(x as tf.Variable, this.sums.get(x.id)!));
@@ -69,11 +79,13 @@ export class GradientAverager {
     }
   }
 
-  flush(): void {
+  private flush(): void {
     const { bucket } = this;
     [this.bucket, this.bucketBytes] = [[], 0];
     if (bucket.length > 0)
-      average(bucket.map(({ id }) => this.sums.get(id)!)).forEach((mean, at) => this.replace(bucket[at], mean));
+      average(bucket.map(({ id }) => this.sums.get(id)!)).forEach((mean, at) =>
+        this.replace(bucket[at], mean),
+      );
   }
 
   private replace({ id }: tf.Tensor, gradient: tf.Tensor): void {

@@ -33,7 +33,8 @@ test("a long curve stays small and in order, and keeps its peak, its trough and 
 
 test("a span log keeps the first events and the longest of the rest, and counts the others", () => {
   const log = new SpanLog(10);
-  for (let at = 0; at < 5000; at++) log.add(`op ${at}`, "cpu", 0, at, at === 2500 ? 99 : at % 13);
+  for (let at = 0; at < 5000; at++)
+    log.add({ name: `op ${at}`, track: "cpu", sourceLine: 0, start: at, ms: at === 2500 ? 99 : at % 13 });
   const { spans, omittedSpans } = log.finish();
   expect(spans.slice(0, 10).map(({ start }) => start)).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
   expect(spans.find(({ ms }) => ms === 99)?.name).toBe("op 2500");

@@ -11,7 +11,7 @@ function runLoop(steps: number, ops: number, barrierEvery: number) {
   const events: object[] = [];
   const add = (name, track, start, ms) => {
     events.push({ name, track, start, ms });
-    log.add(name, track, 1, start, ms);
+    log.add({ name, track, sourceLine: 1, start, ms });
   };
   add("loading", "host", 0, 50);
   const queued: [string, number][] = [];

@@ -1,5 +1,6 @@
 import { knownDevices } from "../../../devices/device";
 import type { MemoryEvent } from "../../../devices/observer";
+import { ModelledQueue } from "../../../engines/modelled/queue";
 import { now } from "../../../session/clock";
 
 /**
@@ -11,5 +12,8 @@ export function timeOfChange({ device, change }: MemoryEvent): number {
   if (!engine?.timeModel || !engine.queue) return now();
   const latest = pending!.launches.at(-1);
   const start = Math.max(now(), (latest && engine.queue.reach(latest.fence)) ?? 0);
-  return change > 0 ? start : start + engine.queue.backlogMs - (latest?.backlogMs ?? 0);
+  if (change > 0) return start;
+  // A graph's kernels may also wait for collectives.
+  const end = engine.queue instanceof ModelledQueue ? engine.queue.stretches.at(-1)?.end : undefined;
+  return Math.max(end ?? 0, start + engine.queue.backlogMs - (latest?.backlogMs ?? 0));
 }

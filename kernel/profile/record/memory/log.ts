@@ -10,12 +10,14 @@ import type { GraphEvent } from "../../../graph/run";
 import { bytesOf } from "../../../core/formats";
 import type { Value } from "../../../core/engine";
 import { cacheVariables, origin, type OriginEvent } from "../../../session/origin";
-import { allVariables, optimizerState } from "../../../tfjs/backend/inspect";
+import { allVariables, changes, optimizerState } from "../../../tfjs/backend/inspect";
 import { isTaping } from "../../../tfjs/backend/taping";
 import { MemoryUse, type Use } from "./use";
 import { describeWorkspace, type Level, type Workspace } from "./workspace";
 
 const MAX_WAITING = 40_000;
+/** What a release counts towards the next scan while no variable has been made or assigned to. */
+const QUIET_SHARE = 1 / 32;
 
 /** A variable on one device. During an update it has two buffers, of which only the older is the weight. */
 interface Owner {
@@ -56,6 +58,7 @@ export class MemoryLog {
   usesCache = false;
   private waiting: Change[] = [];
   private releasesUntilScan = 0;
+  private scannedAt = 0;
   private ms = 0;
 
   constructor(private readonly startBytes: Readonly<Record<string, number>>) {
@@ -74,8 +77,9 @@ export class MemoryLog {
     const { phase } = origin;
     if (phase === "update" || (change > 0 && phase === "forward")) this.endBackward();
     // A scan for as many releases as there are variables sees each update, at a fixed cost for an op.
-    if (change < 0 && --this.releasesUntilScan <= 0) this.scanVariables();
-    const buffer = this.buffers.get(serial) ?? { device, bytes: Math.abs(change) };
+    if (change < 0) this.releasesUntilScan -= this.scannedAt === changes.variables ? QUIET_SHARE : 1;
+    if (change < 0 && this.releasesUntilScan <= 0) this.scanVariables();
+    const buffer = this.buffers.get(serial) ?? newBlock(device, Math.abs(change));
     if (change > 0) {
       this.buffers.set(serial, buffer);
       // What `compile` makes while it records an op is a constant.
@@ -137,6 +141,7 @@ export class MemoryLog {
   private scanVariables(): void {
     const variables = allVariables();
     this.releasesUntilScan = variables.length;
+    this.scannedAt = changes.variables;
     if (variables.length === 0) return;
     const state = optimizerState();
     for (const variable of variables)
@@ -164,7 +169,7 @@ export class MemoryLog {
       if (buffer && !buffer.owner) this.relabel(buffer, { owner });
       if (buffer || isDeferred || refs <= 0 || bytes === 0) continue;
       // It is older than the recording.
-      this.buffers.set(serial, { device: device.name, bytes, owner });
+      this.buffers.set(serial, newBlock(device.name, bytes, owner));
       this.waiting.push({ ms: this.ms, buffer: this.buffers.get(serial)!, isLive: true });
     }
   }
@@ -187,6 +192,11 @@ export class MemoryLog {
     }
     this.waiting = waiting.slice(count);
   }
+}
+
+/** With every field, so that all have one layout. */
+function newBlock(device: string, bytes: number, owner?: Owner): Block {
+  return { device, bytes, use: undefined, owner, counted: undefined };
 }
 
 function isCache(id: number): boolean {

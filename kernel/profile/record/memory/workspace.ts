@@ -7,6 +7,8 @@ import type { GraphEvent } from "../../../graph/run";
 import type { Use } from "./use";
 
 const MAX_LEVELS = 48;
+/** In a backward pass these take and give gradients. */
+const AVERAGES = new Set(["AllReduce", "ReduceScatter"]);
 
 export interface Level {
   /** When it begins, as a share of the step. */
@@ -61,8 +63,9 @@ export function describeWorkspace(event: GraphEvent, isTaping: boolean): Workspa
 function findUses({ graph, origins }: GraphEvent, isTaping: boolean): Map<number, SlotUse> {
   const phases = origins.map(({ phase }) => phase);
   const handedOn = new Set(graph.results.map(({ slot }) => slot));
-  graph.ops.forEach(({ inputs }, op) => {
-    if (phases[op] !== "backward") for (const { slot } of Object.values(inputs)) handedOn.add(slot);
+  graph.ops.forEach(({ kernel, inputs }, op) => {
+    if (phases[op] !== "backward" || AVERAGES.has(kernel))
+      for (const { slot } of Object.values(inputs)) handedOn.add(slot);
   });
   const lastBackward = isTaping ? Infinity : phases.lastIndexOf("backward");
   const useOf = (op: number, slot: number): SlotUse => {
