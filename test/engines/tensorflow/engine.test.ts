@@ -89,11 +89,15 @@ describe.each(["cpu", "sim:0"])("on %s", (device) => {
     activeDevice().open();
     const upstream = { ...c };
     onTestFinished(() => void Object.assign(c, upstream));
+    const made = new Int32Array(1);
+    const counting = (execute) => (op, outputs, count, status) => {
+      execute(op, outputs, count, status);
+      c.memmove(made, count, made.byteLength);
+      handles += made[0];
+    };
     Object.assign(c, {
-      TFE_Execute: (op, outputs, count, status) => (
-        upstream.TFE_Execute(op, outputs, count, status),
-        (handles += count[0])
-      ),
+      TFE_Execute: counting(upstream.TFE_Execute),
+      executeUnshielded: counting(upstream.executeUnshielded),
       TFE_NewTensorHandle: (...args) => (handles++, upstream.TFE_NewTensorHandle(...args)),
       TFE_TensorHandleCopyToDevice: (...args) => (handles++, upstream.TFE_TensorHandleCopyToDevice(...args)),
       TFE_DeleteTensorHandle: (handle) => (handles--, upstream.TFE_DeleteTensorHandle(handle)),
