@@ -4,6 +4,7 @@ import { sum } from "d3-array";
 import type { Axis } from "../charts/figure";
 import { timeLabel } from "./labels";
 import type { Cost, Profile } from "./index";
+import { addCosts, joinRepeats } from "./repeats";
 import { type Column, type Table, tableOf } from "../format/table";
 import { figure, sparse } from "./tables";
 import { formatBytes, formatCount, formatMs, formatShare, formatSi } from "../format/units";
@@ -60,15 +61,18 @@ export function costViews({ layers = [], marks, breakdown }: Profile): CostView[
   const views: CostView[] = [
     {
       noun: "layer",
-      rows: layers,
+      rows: joinRepeats(layers),
       rest: used(
-        { name: "(loss and other)", ...outsideLayers },
+        {
+          name: layers.some(({ name }) => name === "loss") ? "(other)" : "(loss and other)",
+          ...outsideLayers,
+        },
         { name: "(optimizer)", ...optimizer },
         compiled,
       ),
       total: { ...total, parameters: sum(layers, (layer) => layer.parameters) },
     },
-    { noun: "block", rows: blocks, rest: [] },
+    { noun: "block", rows: joinRepeats(blocks), rest: [] },
     {
       noun: "mark",
       // Without a model or a gradient in them, the table of marks says it all.
@@ -92,17 +96,7 @@ export function shortened(profile: Profile, view: CostView, count: number): Cost
   const weigh = isTimed(profile) ? msOf : flopsOf;
   const kept = new Set(rows.toSorted((a, b) => weigh(b) - weigh(a)).slice(0, count - 1));
   const others = rows.filter((row) => !kept.has(row));
-  const more: CostRow = { name: `(${formatCount(others.length)} more)` };
-  const fields = [
-    "parameters",
-    "forwardFlops",
-    "backwardFlops",
-    "forwardMs",
-    "backwardMs",
-    "activationBytes",
-  ] as const;
-  if (noun === "layer")
-    for (const field of fields) more[field] = sum(others, (row) => row[field]) || undefined;
+  const more = { name: `(${formatCount(others.length)} more)`, ...(noun === "layer" && addCosts(others)) };
   return { ...view, rows: rows.filter((row) => kept.has(row)), rest: [more, ...rest] };
 }
 
