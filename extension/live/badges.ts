@@ -3,13 +3,15 @@
 import type { Cell, ICodeCellModel } from "@jupyterlab/cells";
 import { NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 import { type PanelLayout, Widget } from "@lumino/widgets";
-import { modelledFor } from "../../kernel/shared/profile/labels";
+import { joinCards, modelledFor } from "../../kernel/shared/profile/labels";
 import type { CellCost } from "../../kernel/shared/live";
 import { formatBytes, formatMs } from "../../kernel/shared/format/units";
 import { el, setChildren } from "../dom";
 import type { Settings } from "../settings";
 import { deviceLabel } from "./device-label";
 import { linkOf } from "./link";
+
+const MAX_DEVICES = 4;
 
 export function showBadges(notebook: NotebookPanel, settings: Settings): void {
   const link = linkOf(notebook.sessionContext);
@@ -68,7 +70,9 @@ function addBadge(cell: Cell): Widget {
 }
 
 function fillBadge(node: HTMLElement, cost: CellCost): void {
-  const { ms, devices, copiedBytes, memoryChangeBytes } = cost;
+  const { ms, copiedBytes, memoryChangeBytes } = cost;
+  const devices = joinCards(cost.devices);
+  const more = devices.slice(MAX_DEVICES).map(({ name }) => name);
   const modelled = modelledFor(cost.modelledCards);
   const { h2d, d2h, d2d } = copiedBytes;
   const copies = `To device ${formatBytes(h2d)}, to host ${formatBytes(d2h)}, between devices ${formatBytes(d2d)}`;
@@ -81,7 +85,8 @@ function fillBadge(node: HTMLElement, cost: CellCost): void {
   setChildren(
     node,
     el("span", { title: timing }, formatMs(ms), modelled && `, ${modelled}`),
-    ...devices.map(deviceLabel),
+    ...devices.slice(0, MAX_DEVICES).map(deviceLabel),
+    more.length > 0 && el("span", { title: more.join(", ") }, `and ${more.length} more`),
     el("span", { title: copies }, `copied ${formatBytes(h2d + d2h + d2d)}`),
     el(
       "span",

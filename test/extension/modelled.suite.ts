@@ -75,4 +75,11 @@ tf.ones([2]).dispose();`);
     await textOf(part).toMatch(/^[\d.]+ min, modelled for t4$/);
     await textOf(await time("tf.ones([2]).dispose();")).toMatch(/^[\d.]+ [mµ]?s$/);
   });
+
+  test("a badge names many cards together, and lists only a few devices", async () => {
+    const cell = await notebook.run(`const cards = [...Array(64).keys(), 70, 72, 74, 76, 78];
+for (const card of cards) tf.tidy(() => void tf.ones([2]).to("meta:t4:" + card));`);
+    await textOf(cell.locator(".dl-badge .dl-device-name")).toBe("cpu|meta:t4:0-63|meta:t4:70|meta:t4:72");
+    await textOf(cell.locator(".dl-badge")).toContain("and 3 more");
+  });
 }

@@ -71,7 +71,7 @@ test("a run on another device says so where a modelled card had a part in it", (
   const profile = profileWith(window, "cpu");
   for (const form of [profileText(profile), profileHtml(profile)]) {
     expect(form).toContain("50 ms (modelled for t4)");
-    expect(form).toContain("time, modelled for t4");
+    expect(form).toContain("modelled time");
   }
   expect(JSON.stringify(chromeTrace(profile).traceEvents[0])).toContain("modelled for t4");
   const runs = [{ device: "cpu", simulated: false, modelled, wallMs: 5 }];

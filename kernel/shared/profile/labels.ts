@@ -49,8 +49,8 @@ export function labelIn(profile: Profile, name = profile.device): string {
   return deviceLabel(name, row ?? (name === profile.device ? profile : undefined));
 }
 
-/** "sim:0 and sim:1". Three or more with consecutive numbers are "meta:h100:0 to 7". */
-export function listDevices(names: readonly string[]): string {
+/** The names in order, with those of consecutive cards together. */
+function runsOf(names: readonly string[]): string[][] {
   const sorted = [...new Set(names)].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
   const runs: string[][] = [];
   for (const name of sorted) {
@@ -58,9 +58,27 @@ export function listDevices(names: readonly string[]): string {
     if (runs.at(-1)?.at(-1) === before) runs.at(-1)!.push(name);
     else runs.push([name]);
   }
-  return listOf(
-    runs.flatMap((run) => (run.length > 2 ? `${run[0]} to ${run.at(-1)!.split(":").at(-1)}` : run)),
-  );
+  return runs;
+}
+
+function rangeOf(run: string[], separator: string): string {
+  return run[0] + separator + run.at(-1)!.split(":").at(-1);
+}
+
+/** "sim:0 and sim:1". Three or more with consecutive numbers are "meta:h100:0 to 7". */
+export function listDevices(names: readonly string[]): string {
+  return listOf(runsOf(names).flatMap((run) => (run.length > 2 ? rangeOf(run, " to ") : run)));
+}
+
+/** Three or more consecutive cards, alone or in groups, become one device such as "meta:a100:0-63". */
+export function joinCards<Device extends { name: string }>(devices: readonly Device[]): Device[] {
+  const runs = runsOf(devices.flatMap(({ name }) => cardsOf(name))).filter(({ length }) => length > 2);
+  const ranges = new Map(runs.flatMap((run) => run.map((card) => [card, rangeOf(run, "-")] as const)));
+  const joined = devices.map((device) => ({
+    ...device,
+    name: ranges.get(firstCardOf(device.name)) ?? device.name,
+  }));
+  return [...new Map(joined.map((device) => [device.name, device])).values()];
 }
 
 export function listOf(items: Iterable<string>): string {
@@ -81,6 +99,11 @@ export function modelledIn({ modelled, devices }: Profile): string | undefined {
 /** "time", or "time, modelled for t4". */
 export function timeLabel(profile: Profile, text = "time"): string {
   return profile.modelled ? `${text}, ${modelledIn(profile)}` : text;
+}
+
+/** For a narrow column, below a headline that names the card: "time", or "modelled time". */
+export function timeTitle({ modelled }: Profile, text = "time"): string {
+  return modelled ? `modelled ${text}` : text;
 }
 
 /** " (modelled for t4)", unless the label of the profile's device says it all. */

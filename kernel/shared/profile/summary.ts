@@ -186,9 +186,8 @@ function describeCopies({ transfers, smallUploads }: Profile): string[] {
 }
 
 function describeInternalCopies({ internalCopies }: Profile): string[] {
-  return internalCopies
-    ? [...describeTotals(internalCopies), "(for index checks, and ops that run in host memory)"]
-    : [];
+  const totals = describeTotals(internalCopies ?? {}).join(", ");
+  return totals ? [`${totals} (for index checks, and ops that run in host memory)`] : [];
 }
 
 function describeWaits({ waits, otherWaits }: Profile): string[] {

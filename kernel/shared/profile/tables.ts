@@ -1,7 +1,7 @@
 // The tables of a profile, as plain data.
 
 import { clip } from "../format/escape";
-import { placeLabel, timeLabel } from "./labels";
+import { placeLabel, timeTitle } from "./labels";
 import type { CompiledStep, LineRow, MarkRow, OpRow, Profile } from "./index";
 import { formatBandwidth } from "./summary";
 import { type Column, type Table, tableOf } from "../format/table";
@@ -38,7 +38,7 @@ export function opTable(profile: Profile, rows = profile.ops): Table<OpRow> {
       { title: "op", kind: "text", text: (op) => op.name },
       { title: "device", kind: "text", text: (op) => (elsewhere ? op.device : "") },
       figure("calls", (op) => op.calls, formatCount),
-      figure(timeLabel(profile), (op) => op.ms, formatMs),
+      figure(timeTitle(profile), (op) => op.ms, formatMs),
       shareOfWall(profile),
       figure("launch only", (op) => (op.ms === undefined ? op.launchMs : undefined), formatMs),
       sparse(
@@ -77,7 +77,7 @@ export function lineTable(profile: Profile, rows = profile.lines, sourceWidth = 
   return tableOf<LineRow>(
     [
       { title: "where", kind: "text", text: (row) => placeLabel(profile, row) },
-      sparse(timeLabel(profile), (row) => row.ms, formatMs),
+      sparse(timeTitle(profile), (row) => row.ms, formatMs),
       shareOfWall(profile),
       sparse("waiting", (row) => row.waitMs, formatMs),
       sparse("to device", (row) => row.h2dBytes, formatBytes),
@@ -102,14 +102,18 @@ export function costliestLines(lines: LineRow[], count: number): LineRow[] {
 
 /** The measured lines, with the rest of the profiled cell filled in around them. */
 export function listedLines({ lines, listing }: Profile): LineRow[] {
-  if (!listing) return lines;
+  // A line from elsewhere stands alone, so its indent would only make it wrap.
+  const shown = lines.map((row) =>
+    row.cell === listing?.cell ? row : { ...row, source: row.source?.trim() },
+  );
+  if (!listing) return shown;
   const { cell } = listing;
   const measured = new Set(lines.filter((row) => row.cell === cell).map((row) => row.line));
   const idle = listing.lines
     .map((source, index) => ({ cell, line: index + 1, ms: 0, h2dBytes: 0, d2hBytes: 0, source }))
     .filter(({ line, source }) => !measured.has(line) && source.trim() !== "");
   // Imported files come last.
-  return [...lines, ...idle].sort(
+  return [...shown, ...idle].sort(
     (a, b) =>
       Number(a.cell < 0) - Number(b.cell < 0) || Math.abs(a.cell) - Math.abs(b.cell) || a.line - b.line,
   );
@@ -120,7 +124,7 @@ export function markTable(profile: Profile, rows = profile.marks): Table<MarkRow
     [
       { title: "mark", kind: "text", text: (mark) => mark.name },
       figure("calls", (mark) => mark.calls, formatCount),
-      figure(timeLabel(profile, "host time"), (mark) => mark.ms, formatMs),
+      figure(timeTitle(profile, "host time"), (mark) => mark.ms, formatMs),
       shareOfWall(profile),
       figure("device time", (mark) => mark.deviceMs, formatMs),
       figure("ops", (mark) => mark.ops, formatCount),
