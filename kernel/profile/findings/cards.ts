@@ -49,7 +49,7 @@ export const exposedCommunication: Rule = (evidence) => {
     finding(
       "exposed-communication",
       tally.links.exposedByLine.largest!,
-      `Collectives of ${formatBytes(bytes)} took ${formatMs(ms)}, and no arithmetic hid ${timeShare(profile, exposedMs)}. ` +
+      `Collectives of ${formatBytes(bytes)} took ${formatMs(ms)}. For ${timeShare(profile, exposedMs)} they were exposed: no arithmetic ran beside them. ` +
         adviseOnCommunication(evidence, tally),
     ),
   ];
@@ -80,7 +80,7 @@ function adviseOnCommunication({ profile, steps }: Evidence, { info, links }: De
     cards > CARDS_A_MACHINE
       ? `Up to ${CARDS_A_MACHINE} cards are in one machine, and need no network.`
       : !cardOf(info)!.machine.nvLink &&
-        "These cards are joined by PCIe. Cards with NVLink, such as the A100, communicate many times as fast.",
+        "These cards are joined by PCIe. Cards with NVLink, such as the A100 SXM, communicate many times as fast.",
   ];
   return remedies.filter(Boolean).join(" ");
 }

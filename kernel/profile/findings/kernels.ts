@@ -66,14 +66,19 @@ export const float32Products = onBusyCard(({ card, arithmetic, msOf, busyMs }, e
   );
 });
 
-export const plainAttention = onBusyCard(({ arithmetic: { scores, bytes } }) => {
+export const plainAttention = onBusyCard(({ arithmetic: { scores, bytes } }, { profile }) => {
   if (!scores || scores.bytes < bytes / 4) return;
+  // The user of `transformer` has no line that calls attention.
+  const isTransformer = profile.layers?.some(({ name }) => name === "blocks.0.attention");
+  const remedy = isTransformer
+    ? 'Give transformer { attention: "fused" }'
+    : "Use the fused attention(q, k, v)";
   return finding(
     "plain-attention",
     scores.sourceLine,
     `Attention's scores, [${scores.operand.shape.join(", ")}], take ${formatBytes(bytesOf(scores.operand))} each time, ` +
       `and the ops on them move ${formatShare(scores.bytes / bytes)} of all bytes. ` +
-      "Use the fused attention(q, k, v), whose memory grows with the length and not with its square.",
+      `${remedy}, whose memory grows with the length and not with its square.`,
   );
 });
 
