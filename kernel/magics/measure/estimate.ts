@@ -83,7 +83,7 @@ export const estimateMagic: Magic = {
   ],
   async run(call) {
     const { describeEstimate } = await import("../../measure/estimate/training");
-    show({ "text/plain": describeEstimate(...(await readWorkload(call))) });
+    show(describeEstimate(...(await readWorkload(call))));
     return undefined;
   },
 };

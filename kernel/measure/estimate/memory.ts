@@ -18,14 +18,26 @@ export function memoryRows(workload: Workload, settings: Settings): Row[] {
   const memory = settings.memoryBytes ?? settings.card?.memoryBytes;
   const rows = [...train.rows, ...eachCardRows(workload, settings, memory), ...infer.rows];
   if (!memory) return rows;
-  const [trainCards, inferCards] = [train, infer].map(({ bytes }) => Math.ceil(bytes / memory));
-  const short = trainCards > settings.gpus ? `; training does not fit on ${formatCount(settings.gpus)}` : "";
+  // With several cards, the batch is each card's, so more cards do not divide its activations.
+  const own = settings.gpus > 1 ? activationBytesOf(workload) : 0;
+  const trainCards = Math.ceil((train.bytes - own) / Math.max(0, memory - own));
+  const inferCards = Math.ceil(infer.bytes / memory);
+  const short =
+    trainCards === Infinity
+      ? "; the activations of this --batch alone fill a card"
+      : trainCards > settings.gpus
+        ? `; training does not fit on ${formatCount(settings.gpus)}`
+        : "";
   const working = `to train, and ${formatCount(inferCards)} to infer in ${settings.serving}, at ${formatBytes(memory)} each${short}`;
   return [
     ...rows,
-    ["fewest cards", formatCount(trainCards), working],
+    ["fewest cards", trainCards === Infinity ? "no number" : formatCount(trainCards), working],
     ...decodingRows(workload, settings, infer.bytes, inferCards),
   ];
+}
+
+function activationBytesOf({ activations, batch }: Workload): number {
+  return (activations?.bytes ?? 0) * batch;
 }
 
 function describeBatch({ batch, sequence }: Workload): string {
@@ -33,11 +45,11 @@ function describeBatch({ batch, sequence }: Workload): string {
 }
 
 function toTrain(workload: Workload, { optimizer, precision }: Settings): { rows: Row[]; bytes: number } {
-  const { parameters, trainable = parameters, activations, batch } = workload;
+  const { parameters, trainable = parameters, activations } = workload;
   const state = 4 * OPTIMIZER_SLOTS[optimizer];
   const full = 4 * parameters + (4 + state) * trainable;
   const mixed = full + 2 * parameters;
-  const activationBytes = (activations?.bytes ?? 0) * batch;
+  const activationBytes = activationBytesOf(workload);
   const rows: Row[] = [
     [
       "train, float32",
@@ -66,13 +78,13 @@ function eachCardRows(
   memory?: number,
 ): Row[] {
   if (gpus === 1) return [];
-  const { parameters, trainable = parameters, activations, batch } = workload;
+  const { parameters, trainable = parameters } = workload;
   const [weightParts, stateParts] = [shard === "all" ? gpus : 1, shard === "none" ? 1 : gpus];
   const parts = {
     weights: ((isMixed(precision) ? 6 : 4) * parameters) / weightParts,
     gradients: (4 * trainable) / weightParts,
     [optimizer]: (4 * OPTIMIZER_SLOTS[optimizer] * trainable) / stateParts,
-    activations: (activations?.bytes ?? 0) * batch,
+    activations: activationBytesOf(workload),
   };
   const bytes = sum(Object.values(parts));
   const listed = Object.entries(parts).flatMap(([name, each]) =>

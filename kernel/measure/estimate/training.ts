@@ -3,6 +3,8 @@
 import { CARDS_A_MACHINE } from "../../costs/card-model/links";
 import { NETWORK_NOTE } from "../../profile/notes";
 import { peakFlops } from "../../profile/peak";
+import { escapeHtml } from "../../shared/format/escape";
+import { type Column, tableHtml } from "../../shared/format/table";
 import { textTable } from "../../shared/format/text-table";
 import {
   formatCount,
@@ -20,7 +22,14 @@ const DEFAULT_MFU = 0.4;
 /** The world's average for 2024, from the IEA's Electricity 2025. */
 const DEFAULT_GRAMS_PER_KWH = 445;
 
-export function describeEstimate(workload: Workload, settings: Settings): string {
+const COLUMNS: Column<Row>[] = [
+  { title: "figure", kind: "text", text: ([label]) => label },
+  { title: "estimate", kind: "text", text: ([, answer]) => answer },
+  { title: "how", kind: "text", wraps: true, text: ([, , working]) => working },
+];
+
+/** By MIME type. JupyterLab would break the text's long rows in the middle of a word. */
+export function describeEstimate(workload: Workload, settings: Settings): Record<string, string> {
   const { parameters, trainable = parameters, assumption } = workload;
   const { card, gpus } = settings;
   const frozen = trainable < parameters ? `, ${formatCount(trainable)} of them trained` : "";
@@ -29,9 +38,13 @@ export function describeEstimate(workload: Workload, settings: Settings): string
     assumption,
     gpus > 1 && describeLinks(settings),
     card && `${card.name}: peak figures without sparsity. Check them in their source: ${card.source}.`,
-  ];
+  ].flatMap((note) => (note ? note.split("\n") : []));
   const rows = [...memoryRows(workload, settings), ...runRows(workload, settings)];
-  return [heading, textTable(rows), notes.filter(Boolean).join("\n")].filter(Boolean).join("\n\n");
+  const line = (text: string): string => `<div>${escapeHtml(text)}</div>`;
+  return {
+    "text/plain": [heading, textTable(rows), notes.join("\n")].filter(Boolean).join("\n\n"),
+    "text/html": [line(heading), tableHtml({ columns: COLUMNS, rows }), ...notes.map(line)].join(""),
+  };
 }
 
 function describeLinks({ card, gpus, modelled }: Settings): string {
@@ -77,8 +90,10 @@ function runRows(workload: Workload, settings: Settings): Row[] {
   const links = estimateCommunication(workload, settings, computeMs);
   const linkRows = communicationRows(links, computeMs, batch);
   const stepMs = workload.stepMs && workload.stepMs + (links?.exposedMs ?? 0);
-  if (count === undefined)
-    return [...linkRows, ["time", "not known", `give --${unit}s, and --card or --tflops`]];
+  if (count === undefined) {
+    const speed = tflops === undefined ? ", and --card or --tflops" : "";
+    return [...linkRows, ["time", "not known", `give --${unit}s${speed}`]];
+  }
   const flops = (forward + backward) * count;
   const each = pass
     ? `(${formatSi(forward, "FLOP")} forward + ${formatSi(backward, "FLOP")} backward)`
@@ -99,7 +114,7 @@ function runRows(workload: Workload, settings: Settings): Row[] {
       ? "its convolutions skip some of these FLOPs"
       : `MFU ${formatShare(secondsAtPeak / seconds)} of ${peak}`;
   const working = stepMs
-    ? `${plural(gpus, "card")}, a step of ${formatCount(batch)} in ${formatMs(stepMs)} (modelled for the ${card!.name}): ${share}`
+    ? `${plural(gpus, "card")}, a step at batch ${formatCount(batch)} in ${formatMs(stepMs)} (modelled for the ${card!.name}): ${share}`
     : `${plural(gpus, "card")} × ${peak} × ${formatShare(mfu)} of peak${assumed}`;
   const speed: Row = [
     "speed",

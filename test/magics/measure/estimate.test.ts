@@ -22,6 +22,7 @@ test.each([
   ["--params 4.5B --card a100 --context 512", { "train, mixed": "81 GB", "fewest cards": "1" }],
   // Activations take it past one card.
   ["--params 4.5B --card a100", { activations: "7.64 GB", "fewest cards": "2" }],
+  ["llama-2-70b --card a100 --cards 16 --shard all --batch 8", { "fewest cards": "no number" }],
   ["--params 1B --tokens 60B --card a100 --precision tf32 --mfu 1", { speed: "26,000 tokens/s" }],
   ["--params 1B --tokens 60B --card p100 --precision fp16 --mfu 1", { speed: "1,550 tokens/s" }],
   // 2 × 32 layers × 4,096 × 2 bytes × 4,096 tokens
@@ -43,6 +44,16 @@ test.each([
   ],
 ])("an estimate with %s", async (options, rows) => {
   expect(await estimate(options)).toMatchObject(rows);
+});
+
+test("the fewest cards each hold their shard beside their own activations, and one fewer does not", async () => {
+  const on = (cards: number) =>
+    estimate(`llama-2-70b --card a100 --shard all --context 1024 --cards ${cards}`);
+  const fewest = Number((await on(2))["fewest cards"]);
+  const [enough, tooFew] = [await on(fewest), await on(fewest - 1)].map((rows) =>
+    parseFloat(rows["each card"]),
+  );
+  expect([enough <= 85.9, tooFew > 85.9]).toEqual([true, true]);
 });
 
 test("a convolutional model's FLOPs are counted, not guessed from its parameters", async () => {
@@ -105,6 +116,13 @@ test("a modelled step is never said to pass the card's peak", async () => {
     const { text } = await run(`%estimate convs --examples 1M --card ${card} --modelled --batch 128`);
     expect(text).toMatch(/\(modelled for .*\): (MFU (\d\d?|100)% of|its convolutions skip)/);
   }
+});
+
+test("an estimate is also an HTML table, which asks only for what is missing", async () => {
+  const { outputs } = await run("%estimate --params 7B --card a100");
+  expect(outputs[0].data["text/html"]).toMatch(
+    />time<\/td><td[^>]*>not known<\/td><td[^>]*>give --tokens<\/td>/,
+  );
 });
 
 test("loose weights are counted", async () => {
