@@ -6,6 +6,20 @@ import { expandHome } from "../session/home";
 
 const toPath = (given: string): string => expandHome(given);
 
+const RUN_HELP = `
+Cells run in the notebook's folder, up to the first that fails, and none does if --device is not available.
+A cell tagged raises-exception may fail, and one tagged skip-execution is not run. Work that a cell did not
+await gets 10 s more, or --timeout, and an uncaught error there is a failure.
+
+As in papermill, parameters go in a cell tagged injected-parameters, just after the one tagged parameters,
+so compute nothing from them in that one. Without it they go at the top, with a warning.
+A value is a number (1e-3, .5, 10_000; an integer past 2^53 is refused), JSON, True, False or None.
+Anything else is a string, as is 007.
+
+--output is written also after a failure or a signal, and to a temporary file if it must be. It cannot be the input.
+The exit status is 1 after a failed cell, 130 after Ctrl-C, 143 after SIGTERM and 129 after SIGHUP.
+A second Ctrl-C stops the kernel at once. A notebook is nbformat 4 in UTF-8 or UTF-16, of up to 256 MB.`;
+
 const program = new Command("devicelab").description(description).version(version).enablePositionalOptions();
 
 program
@@ -40,6 +54,7 @@ program
   .option("-r, --raw-parameter <name=value>", "the same, always as a string", append)
   .option("--timeout <SECONDS>", "fail a cell that takes longer", Number)
   .option("--keep-going", "run the cells after a failed one")
+  .addHelpText("after", ({ error }) => (error ? "" : RUN_HELP))
   .showHelpAfterError()
   .action(async (notebook: string, options) => {
     process.exitCode = await (await import("./run")).run(notebook, options);

@@ -8,9 +8,9 @@ from __future__ import annotations
 import os
 import subprocess
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile
 from typing import Any
 
 import zmq
@@ -33,26 +33,21 @@ class KernelDied(Exception):
 class Kernel:
     def __init__(self) -> None:
         self._session = Session(key=new_id_bytes())
-        self._subscribed = False
+        self._connected = False
         self._interrupted = False
-        self._cleanup = ExitStack()
-        folder = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="devicelab-")))
-        file, connection = write_connection_file(
-            str(folder / "kernel.json"), ip="127.0.0.1", key=self._session.key
+        file, connection = write_connection_file(ip="127.0.0.1", key=self._session.key)
+        self._connection_file = Path(file)
+        self._log = TemporaryFile()  # noqa: SIM115
+        # In a session of its own, since Jupyter interrupts Python's whole process group.
+        self._process = subprocess.Popen(
+            node_command("supervisor", file),
+            env={**node_environment(), "JPY_PARENT_PID": str(os.getpid())},
+            stdin=subprocess.DEVNULL,
+            stdout=self._log,
+            stderr=self._log,
+            start_new_session=True,
         )
-        self._log = folder / "kernel.log"
-        with self._log.open("wb") as log:
-            # In a session of its own, since Jupyter interrupts Python's whole process group.
-            self._process = subprocess.Popen(
-                node_command("supervisor", file),
-                env={**node_environment(), "JPY_PARENT_PID": str(os.getpid())},
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-        context = zmq.Context()
-        self._cleanup.callback(context.destroy, linger=0)
+        self._context = context = zmq.Context()
         self._sockets = {name: context.socket(zmq.DEALER) for name in ("shell", "control", "stdin")}
         self._sockets["iopub"] = context.socket(zmq.SUB)
         self._sockets["iopub"].subscribe(b"")
@@ -65,9 +60,7 @@ class Kernel:
     def execute(self, code: str, metadata: Message, allow_stdin: bool) -> Iterator[Message]:
         """Gives the messages that arrive until the cell ends, with those of earlier cells' timers."""
         self._interrupted = False
-        # What is published before the subscription arrives would be lost.
-        while not self._subscribed:
-            self._subscribed = any(message["msg_type"] == "iopub_welcome" for message in self._receive())
+        self._await_start()
         content = {"code": code, "allow_stdin": allow_stdin, "stop_on_error": False}
         request = self._send("shell", "execute_request", content, metadata)
         started = ended = False
@@ -95,7 +88,17 @@ class Kernel:
             self._process.wait(SHUTDOWN_SECONDS)
         self._process.kill()
         self._process.wait()
-        self._cleanup.close()
+        self._context.destroy(linger=0)
+        self._log.close()
+        self._connection_file.unlink(missing_ok=True)
+
+    def _await_start(self) -> None:
+        # What is published before the subscription arrives would be lost.
+        while not self._connected:
+            if self._interrupted:
+                raise KeyboardInterrupt
+            self._connected = any(message["msg_type"] == "iopub_welcome" for message in self._receive())
+        self._connection_file.unlink(missing_ok=True)
 
     def _send(self, channel: str, kind: str, content: Message, metadata: Message | None = None) -> str:
         message = self._session.msg(kind, content, metadata=metadata)
@@ -105,7 +108,8 @@ class Kernel:
     def _receive(self) -> list[Message]:
         ready = [socket for socket, _ in self._poller.poll(POLL_MS)]
         if not ready and self._process.poll() is not None:
-            log = self._log.read_text(encoding="utf-8", errors="replace")[-LOG_CHARACTERS:]
+            self._log.seek(0)
+            log = self._log.read().decode(errors="replace")[-LOG_CHARACTERS:]
             raise KernelDied(
                 f"devicelab's kernel ended with status {self._process.returncode}.\n{log}".strip()
             )
