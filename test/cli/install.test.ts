@@ -15,7 +15,11 @@ test("installs under a relative prefix, with absolute paths", async () => {
   const cwd = scratchFolder();
   expect((await cli(["install", "--prefix", "env"], { cwd })).status).toBe(0);
   const spec = readSpec(join(cwd, "env"));
-  expect(spec).toMatchObject({ display_name: "TypeScript (devicelab)", interrupt_mode: "message" });
+  expect(spec).toMatchObject({
+    display_name: "TypeScript (devicelab)",
+    interrupt_mode: "message",
+    kernel_protocol_version: "5.5",
+  });
   expect(spec.argv.slice(0, 2).map((path: string) => isAbsolute(path) && existsSync(path))).toEqual([
     true,
     true,

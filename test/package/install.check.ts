@@ -11,11 +11,7 @@ import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { packageRoot } from "../../kernel/paths";
 import { notebookOf } from "../support/notebook";
-
-const NOBODY = 65534;
-const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
-const NOT_INHERITED =
-  /^(npm_(?!config_registry)|DEVICELAB_|JUPYTER_|XDG_|CONDA_|VIRTUAL_ENV|NODE_(OPTIONS|PATH))/;
+import { giveToStudent, NOT_INHERITED, STUDENT } from "./environment";
 
 /** Each gives what to pass to `npm install`. */
 const SOURCES = {
@@ -45,9 +41,9 @@ describe.each(Object.keys(SOURCES))("from a %s", (source) => {
     await once(emptyMirror.listen(0, "127.0.0.1"), "listening");
     const DEVICELAB_DATA_MIRROR = `http://127.0.0.1:${(emptyMirror.address() as AddressInfo).port}`;
     const inherited = Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name));
-    options = { ...user, cwd, env: { ...Object.fromEntries(inherited), HOME, DEVICELAB_DATA_MIRROR } };
+    options = { ...STUDENT, cwd, env: { ...Object.fromEntries(inherited), HOME, DEVICELAB_DATA_MIRROR } };
     const specifier = SOURCES[source](root);
-    if ("uid" in user) execFileSync("chown", ["-R", `${NOBODY}:${NOBODY}`, root]);
+    giveToStudent(root);
     await run("npm", "install", "--no-audit", "--prefix", ".", specifier);
   });
 

@@ -6,6 +6,8 @@ export default defineConfig({
     include: ["test/package/*.check.ts"],
     testTimeout: 900_000,
     hookTimeout: 900_000,
+    // Both builds of the wheel, and npm pack, read and write dist/.
+    fileParallelism: false,
     reporters: "verbose",
   },
 });
