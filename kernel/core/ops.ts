@@ -16,8 +16,6 @@ export interface NativeBuffer {
   readonly fixed?: boolean;
   /** On a buffer from `Engine.donate`. Gives it as a variable, for an op that writes over it next. */
   asVariable?(): Native;
-  /** Where ops are launched: frees an op's result before its kernel ends. */
-  release?(): void;
 }
 
 export type Native = Value<NativeBuffer, NativeType>;
@@ -28,13 +26,14 @@ export type OpAttrs = Record<string, boolean | number | string | readonly (numbe
 export interface Ops {
   readonly precision: Precision;
   readonly onCard: boolean;
-  /** The ops are only costed. They stand for PyTorch's, which need no further passes to be right at the edges. */
-  readonly isModelled?: boolean;
   /** XLA compiles the ops. */
   readonly isFused?: boolean;
   all(op: string, inputs: readonly Native[], attrs?: OpAttrs): Native[];
   one(op: string, inputs: readonly Native[], attrs?: OpAttrs): Native;
-  /** Present where ops are only costed: one kernel of PyTorch's that TensorFlow lacks, with these results. */
+  /**
+   * One kernel of PyTorch's that TensorFlow lacks, with these results. It is present where ops are only costed. Those
+   * stand for PyTorch's, which need no further passes to be right at the edges.
+   */
   whole?(
     op: string,
     inputs: readonly Native[],

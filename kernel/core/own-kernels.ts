@@ -63,6 +63,8 @@ export interface AttentionAttrs {
   scale: number;
   dropout: number;
   tokensFirst: boolean;
+  /** The mask leaves each query a key, so it is only added. */
+  isPlainBias?: boolean;
 }
 
 /** `gain` and `bias` have the sizes of `x` from its first normalised axis on, with 1 for any other axis. */

@@ -26,7 +26,7 @@ const GREATEST_FLOAT = 3.4028234663852886e38;
  * where the greatest comes first.
  */
 function rankingOf(ops: Ops, x: Native, sign: number): Native {
-  if (x.dtype !== "float32" || ops.isModelled) return cast(ops, x, numeric(x));
+  if (x.dtype !== "float32" || ops.whole) return cast(ops, x, numeric(x));
   const finite = ops.one(sign > 0 ? "Minimum" : "Maximum", [x, scalar(sign * GREATEST_FLOAT)]);
   return ops.one("SelectV2", [ops.one("IsNan", [x]), scalar(sign * Infinity), finite]);
 }
@@ -64,7 +64,7 @@ export const reductionKernels: Kernels = {
   TopK(ops, { x }, { k, sorted = true }: { k: number; sorted?: boolean }) {
     // Adding zero turns -0 into 0, which XLA would rank above it.
     const ranking =
-      x.dtype === "float32" && !ops.isModelled ? rankingOf(ops, ops.one("AddV2", [x, scalar(0)]), 1) : x;
+      x.dtype === "float32" && !ops.whole ? rankingOf(ops, ops.one("AddV2", [x, scalar(0)]), 1) : x;
     const [values, indices] = ops.all("TopKV2", [ranking, ints(k)], { sorted });
     const last = x.shape.length - 1;
     return [

@@ -24,7 +24,7 @@ function scaleInPlace(ops: Ops, resource: Native, factor: Native, gradient: Nati
 export const trainingKernels: Kernels = {
   // `x` is the result of relu. TensorFlow's own op multiplies by 0, which turns an infinite slope into NaN.
   ReluGrad: (ops, { dy, x }) =>
-    ops.isModelled ? ops.one("ReluGrad", [dy, x]) : ops.one("DivNoNan", [dy, ops.one("Sign", [x])]),
+    ops.whole ? ops.one("ReluGrad", [dy, x]) : ops.one("DivNoNan", [dy, ops.one("Sign", [x])]),
   BroadcastTo: (ops, { x }, { shape }: { shape: number[] }) => ops.one("BroadcastTo", [x, ints(shape)]),
   // TensorFlow's fused op gives NaN for a logit of -Infinity whose label is 0.
   SoftmaxCrossEntropy: (ops, { logits, labels }) => {

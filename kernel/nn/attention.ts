@@ -147,6 +147,28 @@ function attention_(
   return withShape(result, [...batch, ...result.shape.slice(1)].slice(-rank));
 }
 
+/**
+ * For decoding, whose shapes need no checks. `q` is `[batch, 1, heads, width]`, and `bias` has a number for each
+ * token of the cache. Call it inside a scope.
+ */
+export function attendToCache(
+  query: tf.Tensor,
+  keys: tf.Tensor,
+  values: tf.Tensor,
+  bias: tf.Tensor,
+): tf.Tensor {
+  const [q, k, v] = autocast([query, keys, values]);
+  const inputs = { q, k, v, mask: bias.reshape([1, 1, 1, bias.size]) };
+  const attrs = {
+    causal: false,
+    scale: q.shape[3]! ** -0.5,
+    dropout: 0,
+    tokensFirst: true,
+    isPlainBias: true,
+  };
+  return asFusedOp("Attention", inputs, { ...attrs, formats: [formatOfResult({ q, k, v })] }, () => inputs);
+}
+
 /** softmax(q kᵀ / √width) v, over `[..., heads, tokens, width]`, in memory that is linear in the length. */
 export const attention: <T extends tf.Tensor>(
   q: T,

@@ -29,6 +29,7 @@ export function withFormats(device: Device, kernel: string, inputs: Inputs<Stora
 
 /** Tensors with axes decide before scalars do, and those before plain numbers. Two formats give float32. */
 export function promote(inputs: Storage[]): Format {
+  if (!inputs.some(({ value }) => isNarrow(value.dtype))) return "fp32";
   const floats = inputs.filter(
     ({ value: { dtype }, isWeak }) => formatOf(dtype) && !isQuantized(dtype) && !isWeak,
   );

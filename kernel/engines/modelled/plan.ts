@@ -50,7 +50,6 @@ const blank = ({ shape, dtype }: Typed): Native => ({ shape, dtype, buffer: { sh
 
 class ShapeOps implements Ops {
   readonly onCard = true;
-  readonly isModelled = true;
   readonly launched: Op[] = [];
 
   constructor(readonly precision: Precision) {}

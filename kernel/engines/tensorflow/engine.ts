@@ -27,12 +27,15 @@ import { TensorFlowCompiler } from "./compiler";
 import { HOST, type Context } from "./context";
 import { handleOfTensor, readHandle } from "./host-tensor";
 import { runKernel } from "../../lowering";
+import { BLOCKS } from "../../lowering/blocks/table";
 import { Launcher, type NativeQueue } from "./launcher";
 import { NativeOp } from "./native-op";
 import { literal, type NativeBuffer } from "../../core/ops";
 import { ExecutorQueue } from "./queue";
 import { ResourceBuffer } from "./resource";
 import { check, status } from "./status";
+
+const BLOCK_NAMES = new Set(Object.keys(BLOCKS));
 
 export function openOnProcessor(context: Context, device: string): TensorFlowEngine {
   const queue = device === HOST ? undefined : new ExecutorQueue(context, device);
@@ -108,8 +111,11 @@ export class TensorFlowEngine implements Engine<NativeBuffer> {
       if (inputs[name].dtype === "string") throw new NoKernelError("strings stay in JavaScript");
     }
     if (this.onCard) switchTf32(context.precision, attrs.formats ? undefined : kernel);
-    return this.launcher.scoped(context, () =>
-      runKernel(this.launcher, kernel, inputs, attrs),
+    const { launcher } = this;
+    return launcher.scoped(context, () =>
+      BLOCK_NAMES.has(kernel)
+        ? launcher.runBlock(kernel, inputs, attrs)
+        : runKernel(launcher, kernel, inputs, attrs),
     ) as Value<NativeBuffer>[];
   }
 

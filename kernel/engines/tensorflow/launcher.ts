@@ -9,6 +9,8 @@ import {
   sizeOf,
   storedAs,
   bytesOf,
+  type Attrs,
+  type Inputs,
   type LaunchContext,
   type Precision,
   type Value,
@@ -32,8 +34,10 @@ import { OpCache } from "../../lowering/op-cache";
 import { Plans, type Plan } from "./plans";
 import type { FunctionProto } from "../../core/protos";
 import { ResourceBuffer } from "./resource";
+import { Script, type Step } from "./script";
 
 const MAX_CONSTANTS = 4096;
+const MAX_SCRIPTS = 512;
 const MAX_CACHED_BYTES = 256;
 
 const UNCHECKED: LaunchContext = { reserve() {}, waitForShape() {}, precision: "fp32" };
@@ -53,13 +57,14 @@ export class Launcher implements Ops {
   protected readonly plans: Plans;
   /** Small literals that are on the device already, by their contents. */
   private readonly constants = new OpCache<Pointer>();
+  private readonly scripts = new OpCache<Script>();
   private constantsEpoch = 0;
 
   constructor(
     readonly target: Target,
     readonly queue?: NativeQueue,
   ) {
-    this.plans = new Plans(target);
+    this.plans = new Plans(target, () => this.scripts.clear());
   }
 
   get precision(): Precision {
@@ -86,6 +91,19 @@ export class Launcher implements Ops {
 
   all(op: string, inputs: readonly Native[], attrs?: OpAttrs): Native[] {
     return this.launchPlan(this.plans.find(op, inputs, attrs), inputs);
+  }
+
+  runBlock(kernel: string, inputs: Inputs<Native>, attrs: Attrs): Native[] {
+    const [name, values] = [`${kernel} ${Object.keys(inputs)}`, Object.values(inputs)];
+    if (this.scripts.size >= MAX_SCRIPTS) this.scripts.clear();
+    const script =
+      this.scripts.find(name, values, attrs) ??
+      this.scripts.add(name, values, attrs, new Script(this, this.plans, kernel, inputs, attrs));
+    return script.run(this, values);
+  }
+
+  runStep({ plan }: Step, inputs: readonly Native[]): Native[] {
+    return this.launchPlan(plan, inputs);
   }
 
   call(definition: FunctionProto, inputs: readonly Native[], like: readonly Native[]): Native[] {

@@ -32,12 +32,19 @@ export class Plans {
   private readonly known = new OpCache<Plan>();
   private readonly functions = new Map<FunctionProto, NativeOp>();
 
-  constructor(private readonly target: Target) {}
+  /** `onClear` is for whatever keeps plans, since their ops are disposed of. */
+  constructor(
+    private readonly target: Target,
+    private readonly onClear: () => void,
+  ) {}
 
   find(op: string, inputs: readonly Native[], attrs: OpAttrs | undefined): Plan {
     const plan = this.known.find(op, inputs, attrs);
     if (plan) return plan;
-    if (this.known.size >= MAX_PLANS) for (const old of this.known.clear()) old.op.dispose();
+    if (this.known.size >= MAX_PLANS) {
+      for (const old of this.known.clear()) old.op.dispose();
+      this.onClear();
+    }
     return this.known.add(op, inputs, attrs, this.make(op, inputs, attrs));
   }
 

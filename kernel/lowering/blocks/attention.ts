@@ -87,7 +87,8 @@ function weigh(
           .range(1, keys + 1)
           .compare("Greater", formula.range(chunk.seen, chunk.seen + queries).reshape([queries, 1]))
       : undefined;
-  const given = mask && partOfMask(mask, chunk);
+  const part = mask && partOfMask(mask, chunk);
+  const given = attrs.isPlainBias ? undefined : part;
   const isAdded = given?.dtype === "float32";
   if (given) {
     const masked = isAdded ? given.compare("Less", LOWEST_FLOAT) : given.cast("bool").unary("LogicalNot");
@@ -95,13 +96,14 @@ function weigh(
   }
   const penalty = hidden?.cast("float32").mul(HIDDEN);
   const bias = isAdded ? penalty!.add(given.binary("Maximum", LOWEST_BIAS)) : penalty;
-  const shares = (bias ? scores.add(bias) : scores).softmax();
+  const shares = plus(plus(scores, bias), attrs.isPlainBias ? part : undefined).softmax();
   const rate = attrs.dropout;
   const factors = seed && factorsOf(formula.randomMask(seed, { shape, rate, stream: chunk.start }), rate);
   const sees = given && hidden!.reduce("All", [3]).unary("LogicalNot").cast("float32");
   return { shares, weights: times(shares, factors), factors, sees };
 }
 
+const plus = (x: Expression, term: Expression | undefined): Expression => (term ? x.add(term) : x);
 const times = (x: Expression, factor: Expression | undefined): Expression => (factor ? x.mul(factor) : x);
 
 /** What both passes compute for a chunk. `scaled` is its queries, grouped by key head. */

@@ -45,29 +45,10 @@ const parts: Kernels = {
   ...{ ...joiningKernels, ...productKernels, ...reductionKernels, RandomMask: randomMask },
 };
 
-/** A launcher would hold each buffer until the whole block ends. Inside a function there is nothing to free. */
-function release({ buffer }: Native): void {
-  buffer.release?.();
-}
-
-/** Frees what the kernel made on the way. */
 function runPart(ops: Ops, kernel: string, inputs: Inputs<Native>, attrs: Attrs): Native {
   const { shape, value, dtype } = attrs as { shape: number[]; value: number; dtype: DType };
   if (kernel === "Fill" && shape.length === 0) return scalar(value, dtype);
-  const made: Native[] = [];
-  const all: Ops["all"] = (...args) => ops.all(...args).map((output) => (made.push(output), output));
-  const { precision, onCard, isFused } = ops;
-  const watched: Ops = {
-    precision,
-    onCard,
-    isFused,
-    call: ops.call?.bind(ops),
-    all,
-    one: (...args) => all(...args)[0],
-  };
-  const result = (parts[kernel] as Kernel)(watched, inputs, attrs) as Native;
-  made.filter(({ buffer }) => buffer !== result.buffer).forEach(release);
-  return result;
+  return (parts[kernel] as Kernel)(ops, inputs, attrs) as Native;
 }
 
 const lower =
@@ -87,7 +68,6 @@ const lower =
     return interpret(program, inputs, {
       run: (kernel, given, settings) => runPart(ops, kernel, given, settings),
       view: viewOf,
-      release,
     });
   };
 

@@ -2,7 +2,7 @@
 import * as tf from "@tensorflow/tfjs";
 import { withCleanup } from "../../session/cleanup";
 import { compileFunction } from "../../tfjs/backend/compile";
-import { attention } from "../attention";
+import { attendToCache } from "../attention";
 import { KeyValueCache } from "./cache";
 import type { Decoder, Pass } from "./decoder";
 import { readSequences, rotationFor, type Settings } from "./passes";
@@ -85,9 +85,7 @@ export class Generator {
     };
     const attend: Pass["attend"] = (block, q, key, value, mask) => {
       const [k, v] = cache.append(block, rows, [key, value]);
-      return this.attention === "plain"
-        ? plainAttention(q, k, v, mask!, 0)
-        : attention(q, k, v, { mask, tokensFirst: true });
+      return this.attention === "plain" ? plainAttention(q, k, v, mask!, 0) : attendToCache(q, k, v, mask!);
     };
     const x = decoder.embed(token, () => position, 0);
     return choose(

@@ -40,8 +40,10 @@ export type Tensors = Inputs<tf.Tensor | undefined>;
 /** While the tape is on, as for a second derivative, the block's own ops are launched so that they go on it. */
 export function runBlock(kernel: string, tensors: Tensors, attrs: object = {}): tf.Tensor[] {
   const inputs = flatInputs(tensors, (tensor: tf.Tensor) => tensor);
-  if (!engine.isTapeOn()) return [engine.runKernel<tf.Tensor | tf.Tensor[]>(kernel, inputs, attrs)].flat();
-  return tf.tidy(() => withPrecisionSync("fp32", () => runParts(kernel, inputs, attrs as Attrs)));
+  if (engine.isTapeOn())
+    return tf.tidy(() => withPrecisionSync("fp32", () => runParts(kernel, inputs, attrs as Attrs)));
+  const result = engine.runKernel<tf.Tensor | tf.Tensor[]>(kernel, inputs, attrs);
+  return Array.isArray(result) ? result : [result];
 }
 
 function runParts(kernel: string, inputs: Inputs<tf.Tensor>, attrs: Attrs): tf.Tensor[] {
@@ -62,7 +64,8 @@ function runParts(kernel: string, inputs: Inputs<tf.Tensor>, attrs: Attrs): tf.T
 
 /** By the rules of promotion. */
 export function formatOfResult(tensors: Tensors): Format {
-  return promote(Object.values(tensors).flatMap((x) => (x && findStorage(x.dataId)) ?? []));
+  const storages = Object.values(tensors).map((x) => x && findStorage(x.dataId));
+  return promote(storages.filter((storage) => storage !== undefined));
 }
 
 export function registerBlocks(): void {

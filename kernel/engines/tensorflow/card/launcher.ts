@@ -7,6 +7,7 @@ import { HOST } from "../context";
 import { Launcher } from "../launcher";
 import { literal, type Native, type OpAttrs, type NativeValues } from "../../../core/ops";
 import type { Plan } from "../plans";
+import type { Step } from "../script";
 import { buildConstant } from "./constants";
 import { CardFunctionBuilder } from "./function";
 import { Headroom } from "./headroom";
@@ -41,6 +42,10 @@ export class CardLauncher extends Launcher {
     const kernel = this.registry.require(op, inputs, attrs);
     if (READS_BACK.has(op) && plan.outputs.every(({ shape }) => shape)) this.queue.waitForStream();
     return this.launchKernel(plan, kernel, inputs);
+  }
+
+  override runStep({ op, attrs }: Step, inputs: readonly Native[]): Native[] {
+    return this.all(op, inputs, attrs);
   }
 
   protected override launchWhole(plan: Plan, inputs: readonly Native[]): Native[] {
