@@ -1,6 +1,7 @@
 // Memory limits, and the error that says what filled them.
 import type { Value } from "../../core/engine";
 import { UsageError } from "../../session/errors";
+import { cacheVariables } from "../../session/origin";
 import { cursor, describeSourceLine } from "../../session/position";
 import { textTable } from "../../shared/format/text-table";
 import { formatBytes, parseBytes, plural } from "../../shared/format/units";
@@ -70,8 +71,23 @@ export function outOfMemory(
     ...largestTensors(device),
     describeOrphans(device),
     "Use a smaller batch, wrap each step in tf.tidy, or dispose of tensors; %memory lists them.",
+    ...otherRemedies(device),
   ];
   return new OutOfMemoryError(lines.join("\n"));
+}
+
+/** For what a smaller batch may not be enough. */
+function otherRemedies(device: Device): string[] {
+  if (device.count > 1)
+    return [
+      'Each card keeps all the weights, gradients and optimizer state that are not sharded. If those fill it, give dataParallel { shard: "all" } and enough cards.',
+    ];
+  const isGenerating = [...storedTensors()].some(([record]) => cacheVariables.has(tensorOf(record)!));
+  return isGenerating
+    ? [
+        'The KV cache grows with the prompts and their length. To make room for it, try quantize(model, "int8").',
+      ]
+    : [];
 }
 
 /**
