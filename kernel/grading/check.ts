@@ -49,6 +49,12 @@ interface ErrorHint {
 
 const TOLERANCE = 1e-3;
 
+/** The error then comes from the check's own code, which the student does not see. */
+const NO_RETURN: ErrorHint = {
+  error: /^TypeError: Cannot read properties of undefined/,
+  hint: "A value is missing. Does your function return its result?",
+};
+
 class CheckError extends ExplainedError {
   override name = "CheckError";
 }
@@ -82,7 +88,7 @@ export async function check(title: string, test: (goals: Goals) => unknown): Pro
       if (error instanceof InterruptError) throw error;
       checkInterrupt();
       const message = error instanceof Error ? String(error) : describe(error);
-      const hint = errorHints.find((known) => message.search(known.error) >= 0)?.hint;
+      const hint = [...errorHints, NO_RETURN].find((known) => message.search(known.error) >= 0)?.hint;
       results.push({ met: false, text: `it stopped with ${message}`, hint });
     }
   }

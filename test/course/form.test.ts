@@ -15,6 +15,11 @@ test("the labs are numbered from 01, and saved with their figures and without ou
   expect([status, String(stderr)]).toEqual([0, ""]);
 });
 
+test("each lab leads on to the next", () => {
+  for (const [index, { name }] of labs.slice(1).entries())
+    expect(sourceOf(labs[index].notebook.cells.at(-1)!)).toContain(`](${name})`);
+});
+
 describe.each(labs)("$name", (lab) => {
   const { notebook, cells, solutions } = lab;
   const prose = notebook.cells

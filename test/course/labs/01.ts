@@ -61,6 +61,8 @@ export const answers: Answers = {
   },
   "1.2": {
     wrong: [
+      ["const bytesFor100 = 317.6;", /kilobytes/],
+      ["const bytesFor100 = 100 * 784 * 4 + 10 * 4;", /its own label/],
       ["const bytesFor100 = 313600;", /labels are uploaded too/],
       ["const bytesFor100 = 314000;", /ten numbers/],
       ["const bytesFor100 = 79400;", /4 bytes/],

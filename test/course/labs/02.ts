@@ -54,6 +54,10 @@ const project = (result: string) =>
 export const answers: Answers = {
   "2.1": {
     wrong: [
+      [stopwatch("return 10;"), /Read the clock/],
+      [stopwatch("work(); wait(); const t = now(); work(); wait(); now() - t;"), /needs a return/],
+      [stopwatch("const t = now(); work; wait; return now() - t;"), /its brackets/],
+      [stopwatch("const t = now(); work(); work(); wait(); return (now() - t) / 2;"), /had not finished/],
       [
         stopwatch("work(); synchronize(); const t = now(); work(); synchronize(); return now() - t;"),
         /not synchronize/,
@@ -76,6 +80,8 @@ export const answers: Answers = {
   },
   "2.2": {
     wrong: [
+      [project("rows.matMul(weights).flatten()"), /one row for each/],
+      [project("void rows.matMul(weights)"), /return its result/],
       [project("weights.matMul(rows)"), /rows come first/],
       [project("rows.mul(weights)"), /number by number/],
       [project("rows.matMul(weights, false, true)"), /transpose nothing/],

@@ -49,7 +49,8 @@ const offer = (name: string, cost: number) => `const cheapestOffer = "${name}", 
 export const answers: Answers = {
   "3.1": {
     wrong: [
-      [counts(15, 30), /leaves 40 pictures/],
+      [counts(15, 30), /leaves 40 pictures[^]*steps right first/],
+      [counts(16, 2000), /is one tensor/],
       [counts(15.625, 31.25), /whole number/],
       [counts(16, 16), /labels as well/],
       [counts(16, 2), /by itself/],
@@ -58,6 +59,8 @@ export const answers: Answers = {
   },
   "3.2": {
     wrong: [
+      [agree("gap <= 1e-6 && gap <= 1e-4 * Math.abs(b)"), /not both/],
+      [agree("gap <= 10 ^ -6"), /result of a comparison/],
       [agree("gap <= Math.max(1e-6, 0.01 * Math.abs(b))"), /0\.01% is 0\.0001/],
       [agree("gap <= Math.max(1e-6, 0.4 * Math.abs(b))"), /0\.01% is 0\.0001/],
       [agree("gap <= 1e-6"), /size of the numbers/],

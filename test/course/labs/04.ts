@@ -38,7 +38,7 @@ export function claims({ text, profile, outputs, device, modelled }: Shown) {
   expect(findings(profile("trips"))).toContain("transfer-bound");
   const [memory, upload, read, pinned] = numbers(text("bench"), /([\d.]+) GB\/s/g);
   expect([memory / upload, memory / read, pinned / upload]).toEqual([30.6, 30.6, 1.66].map(about));
-  const [, ...onCard] = outputs("race").at(-1)!.data[PLOT_MIME].data[0].y;
+  const onCard = outputs("race").at(-1)!.data[PLOT_MIME].data[0].y;
   expect(onCard).toEqual([1.67, 2.56, 23.4].map(about));
   // The loader's sleeps are 10,000 times as long as the ops, and a busy machine makes them longer.
   expect(profile("starved").devices[0].utilisation).toBeLessThan(0.01);
@@ -89,6 +89,10 @@ export const answers: Answers = {
   "4.1": {
     wrong: [
       [
+        meanLoss("let total: any = 0;", "total = total.add(loss);", "return total.item() / 16;"),
+        /tf.scalar\(0\)/,
+      ],
+      [
         meanLoss("let total: any = 0;", "total += loss; loss.dispose();", "return total / 16;"),
         /do not work on tensors/,
       ],
@@ -115,6 +119,11 @@ export const answers: Answers = {
   },
   "4.2": {
     wrong: [
+      [threeEpochs("tf.tidy(() => void trainStep(x.slice(0, 512), y));"), /same rows/],
+      [
+        "const threeEpochs = () => [...batches(train, { batchSize: 512 })].forEach(({ x, y }) => trainStep(x, y));",
+        /Use train.toTensors/,
+      ],
       [threeEpochs("trainStep(x, y).dispose();"), /4 steps of 512/],
       [threeEpochs(`${FOUR} tf.tidy(() => void rows(i, 512));`), /start at rows 0, 512/],
       [threeEpochs(`${FOUR} tf.tidy(() => void rows(i * 512, (i + 1) * 512));`), /count of rows/],
@@ -122,6 +131,7 @@ export const answers: Answers = {
       [threeEpochs(`${FOUR} tf.tidy(() => void rows(i * 512, 512));`, ""), /Dispose of the data/],
     ],
     right: [
+      `async ${threeEpochs("for await (const some of batches({ x, y }, { batchSize: 512 })) trainStep(some.x, some.y).dispose();")}`,
       `const threeEpochs = () => tf.tidy(() => {
         const { x, y } = train.toTensors();
         const [xs, ys] = [tf.split(x, 4), tf.split(y, 4)];

@@ -60,6 +60,7 @@ export const answers: Answers = {
   },
   "5.2": {
     wrong: [
+      [softmax("scores.div(scores.max())"), /^( {2}Hint: These are numbers, but the wrong ones.*\n?)+$/],
       [softmax("scores.sub(scores.min())"), /one score is still large/],
       [softmax("scores.sub(scores.mean())"), /one score is still large/],
       [softmax("scores.sub(1000)"), /depend on the scores/],

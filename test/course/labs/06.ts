@@ -67,6 +67,7 @@ const TIDY_PASS = "const old = result; result = tf.tidy(() => old.mul(0.9).add(1
 export const answers: Answers = {
   "6.1": {
     wrong: [
+      [fade(TIDY_PASS).replace("return result;", ""), /return its result/],
       [
         `function fade(x: tf.Tensor) { return tf.tidy(() => { for (let i = 0; i < 20; i++) x = x.mul(0.9).add(1); return x; }); }`,
         /^ {2}Hint: Free tensors in each pass, and not at the end\.$/,
@@ -93,6 +94,7 @@ export const answers: Answers = {
   },
   "6.3": {
     wrong: [
+      [combine("gradients.map((gradient, i) => gradient.mul(sizes[i] / count))"), /Give one tensor/],
       [combine("tf.stack(gradients).mean(0)"), /small piece should count less/],
       [combine(SUMS), /Divide by the number of examples/],
       [combine(`${SUMS}.div(sizes.length)`), /Divide by the number of examples/],
@@ -103,6 +105,7 @@ export const answers: Answers = {
   },
   "6.4": {
     wrong: [
+      [less("{ for (let i = 0; i < 10; i++) train(4000); }"), /train\(40000\) once/],
       [less("train(4000)"), /train\(40000\) once/],
       [less("train(40000)"), /more pieces/],
       [less("train(40000, { pieces: 10 })", "fp32"), /makes the products faster/],

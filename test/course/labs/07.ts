@@ -28,6 +28,7 @@ export function claims({ text, profile }: Shown) {
 
   const [plain, compiled, half] = ["plain", "compiled", "half"].map((id) => profile(id).comparison!.runs);
   expect(compiled.map((run, job) => plain[job].wallMs! / run.wallMs!)).toEqual([1, 1, 3, 5.85].map(about));
+  expect(plain.map((run) => run.wallMs)).toEqual([362, 8.5, 25.4, 9].map(about));
   expect(compiled[2].wallMs).toEqual(about(plain[1].wallMs!));
   expect(plain[2].peakBytes! / compiled[2].peakBytes!).toEqual(about(4));
   // The third job is now `sum16`, which is compared with the plain sum.
@@ -72,6 +73,7 @@ export const answers: Answers = {
   },
   "7.2": {
     wrong: [
+      [transform("second.matMul(first.matMul(column)).flatten()"), /is a column/],
       [transform("first.matMul(second.matMul(column))"), /multiplied by first, and that result by second/],
       [transform("second.mul(first).matMul(column)"), /multiplied by first/],
       [transform("second.matMul(column.matMul(first))"), /on the right of a product/],

@@ -67,6 +67,7 @@ const decision = (days: string, cards: string, cost: string) =>
 export const answers: Answers = {
   "9.1": {
     wrong: [
+      ['const cut = "2";', /no quotes/],
       ["const cut = 3;", /Now it has 256 numbers/],
       ["const cut = 4;", /1, 2 or 3/],
       ["const cut = 0;", /1, 2 or 3/],
@@ -76,6 +77,8 @@ export const answers: Answers = {
   },
   "9.2": {
     wrong: [
+      [decision(DAYS.replace("6 * ", ""), "15", "5000"), /6 FLOPs/],
+      [decision(DAYS.replace(/[()]/g, ""), "15", "5000"), /brackets/],
       [decision(DAYS.replace(" / 86400", ""), "15", "5000"), /Those are seconds/],
       [decision(DAYS.replace(" * mfu", ""), "15", "5000"), /by the MFU/],
       [decision(DAYS.replace(" * 1e12", ""), "15", "5000"), /by 1e12/],

@@ -66,6 +66,7 @@ export const answers: Answers = {
   },
   "10.2": {
     wrong: [
+      ["const tokensPerSecond = 320e9 / 14;", /7e9/],
       ["const tokensPerSecond = 65e12 / 14e9;", /limit of the arithmetic/],
       ["const tokensPerSecond = 320 / 7;", /takes 2 bytes/],
       ["const tokensPerSecond = 320 / 28;", /for 4 bytes/],
