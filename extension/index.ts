@@ -9,6 +9,7 @@ import { livePlugin } from "./live/plugin";
 import { magicsPlugin } from "./magics/plugin";
 import { addRenderer } from "./output";
 import { type Reveal, revealLine } from "./profile/reveal";
+import { skippedCellsPlugin } from "./skipped-cells";
 
 const outputsPlugin: JupyterFrontEndPlugin<void> = {
   id: "devicelab:outputs",
@@ -40,4 +41,4 @@ const outputsPlugin: JupyterFrontEndPlugin<void> = {
   },
 };
 
-export default [outputsPlugin, livePlugin, magicsPlugin];
+export default [outputsPlugin, livePlugin, magicsPlugin, skippedCellsPlugin];

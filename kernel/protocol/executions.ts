@@ -101,7 +101,7 @@ export class Executions {
       for (const dropped of stops ? this.queue.splice(0) : []) {
         this.sockets.publish("status", { execution_state: "busy" }, dropped);
         const skipped = failure("ExecutionAborted", "this cell was not run, because an earlier one failed");
-        this.finish(dropped, { status: "error", ...skipped, execution_count: null }, started);
+        this.finish(dropped, { status: "error", ...skipped }, started);
       }
     }
   }

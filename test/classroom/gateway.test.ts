@@ -1,10 +1,13 @@
 // JupyterLab in Chromium, with its kernels behind a real Jupyter kernel gateway.
 import { randomUUID } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Locator } from "playwright-core";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { copyCourse } from "../../kernel/cli/labs";
 import { COURSE, labs } from "../course/course";
 import { findChromium, type Lab, startLab } from "../support/lab";
+import { notebookOf } from "../support/notebook";
 import { drawnTraces, NotebookPage } from "../support/notebook-page";
 import { classroomJupyter, freePorts, PROVIDING_MS, startServer } from "./tools";
 
@@ -66,6 +69,14 @@ describe.runIf(findChromium() || process.env.CI)("through a gateway", () => {
     expect(failed.map(({ id }) => id)).toEqual(
       labs[4].cells.filter(({ fails }) => fails).map(({ id }) => id),
     );
+  });
+
+  test("after an error in Run All, the skipped cells have empty prompts", async () => {
+    writeFileSync(join(lab.root, "stops.ipynb"), JSON.stringify(notebookOf("1", "throw 2", "3")));
+    await notebook.open("stops.ipynb");
+    await notebook.command("notebook:run-all-cells");
+    const prompts = lab.page.locator(".jp-Notebook:visible .jp-InputPrompt");
+    await textOf(prompts).toBe("[1]:,[2]:,[ ]:");
   });
 
   test("lab 1 runs on the gateway's side, and its charts are drawn", async () => {

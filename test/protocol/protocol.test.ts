@@ -55,11 +55,13 @@ test("an error drops the cells queued behind it, only with stop_on_error", async
   expect(await statuses(false)).toEqual(["Uncaught", "ok", "ok"]);
 });
 
-test("a dropped cell has the status error, and no execution count", async () => {
-  const [, dropped] = await Promise.all(
+test("a dropped cell has the status error, and leaves the counter as it was", async () => {
+  const [failed, dropped] = await Promise.all(
     ["throw 1", "2"].map((code) => kernel.run(code, { content: { stop_on_error: true } })),
   );
-  expect([dropped.status, dropped.reply.execution_count, dropped.outputs]).toEqual(["error", null, []]);
+  const count = failed.reply.execution_count;
+  expect([dropped.status, dropped.reply.execution_count, dropped.outputs]).toEqual(["error", count, []]);
+  expect((await kernel.run("3")).reply.execution_count).toBe(count + 1);
 });
 
 test("the kernel declares the protocol version that has iopub_welcome", async () => {
