@@ -7,7 +7,7 @@ const tfjs = fileURLToPath(new URL("dist/tfjs.cjs", import.meta.url));
 
 /** Each takes a minute or more. `npm run test:long` runs these, and `npm test` the rest. */
 const LONG = [
-  "test/classroom/{hub,gateway,nbgrader}.test.ts",
+  "test/classroom/{hub,gateway,nbgrader,slurm}.test.ts",
   "test/cli/setup.test.ts",
   "test/course/*.test.ts",
   "test/docs/examples.test.ts",

@@ -1,4 +1,4 @@
-"""A JupyterHub for a class on one machine. docs/teaching.md says how to set it up.
+"""A JupyterHub for a class on one machine. docs/clusters.md says how to set it up.
 
 Each student has a system account and a row in seats.csv, which is beside this file.
 """
@@ -7,26 +7,32 @@ import csv
 import os
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from jupyterhub.spawner import Spawner
 
 c = get_config()  # noqa: F821
 
 HERE = Path(__file__).resolve().parent
-# Where `npm install` and `devicelab install --prefix` were run. Students need only to read it.
+# The environment that has the wheel, or the folder of an install by npm. Students need only to read it.
 INSTALL = Path(os.environ.get("DEVICELAB_PREFIX", "/opt/devicelab"))
 COLUMNS = ["user", "cards", "device", "memory_limit"]
 
 
-def column_name(heading):
+def column_name(heading: str) -> str:
     return re.sub(r"[\s-]+", "_", heading.strip().lower())
 
 
-def read_seats():
+def read_seats() -> dict[str, dict[str, str]]:
     """The columns may be in any order and letter case. Other columns and blank rows are ignored."""
     # A spreadsheet may start the file with a byte-order mark.
-    with open(HERE / "seats.csv", newline="", encoding="utf-8-sig") as file:
+    with (HERE / "seats.csv").open(newline="", encoding="utf-8-sig") as file:
         lines = list(file)
     # Only the header shows the delimiter for certain, because a field such as gpu,sim has commas too.
-    start = next((i for i, line in enumerate(lines) if "user" in line.lower() and "cards" in line.lower()), None)
+    start = next(
+        (i for i, line in enumerate(lines) if "user" in line.lower() and "cards" in line.lower()), None
+    )
     wanted = f"seats.csv needs a header row with each of these once: {', '.join(COLUMNS)}"
     if start is None:
         raise ValueError(wanted)
@@ -47,7 +53,8 @@ def read_seats():
         where = f"seats.csv, line {start + reader.line_num}"
         if len(row) != len(header):
             raise ValueError(
-                f'{where} has {len(row)} fields, and the header has {len(header)}. Put a list in quotes: "gpu,sim"'
+                f"{where} has {len(row)} fields, and the header has {len(header)}. "
+                'Put a list in quotes: "gpu,sim"'
             )
         seat = dict(zip(header, row))
         user = seat["user"].lower()
@@ -59,7 +66,7 @@ def read_seats():
     return seats
 
 
-def take_seat(spawner):
+def take_seat(spawner: "Spawner") -> None:
     """Reads the file at each start, so a student can be moved without restarting the hub."""
     seat = read_seats().get(spawner.user.name)
     if seat is None:
@@ -86,8 +93,9 @@ c.Spawner.environment = {
 c.Spawner.cmd = [
     "sh",
     "-c",
-    '"$0" labs "$HOME/course"; exec jupyterhub-singleuser "$@"',
-    str(INSTALL / "node_modules" / ".bin" / "devicelab"),
+    'PATH="$0/bin:$0/node_modules/.bin:$PATH"; '
+    'devicelab labs "$HOME/course"; exec jupyterhub-singleuser "$@"',
+    str(INSTALL),
 ]
 c.Spawner.default_url = "/lab/tree/course"
 # A kernel that is left open keeps its share of a card, so end those that are idle for an hour.

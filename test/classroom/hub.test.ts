@@ -1,5 +1,4 @@
 // The example configuration in a real JupyterHub, with two students on one read-only install.
-import { randomUUID } from "node:crypto";
 import {
   cpSync,
   existsSync,
@@ -10,31 +9,19 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { type Kernel, KernelManager, ServerConnection } from "@jupyterlab/services";
+import type { Kernel } from "@jupyterlab/services";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import WebSocket from "ws";
 import { packageRoot } from "../../kernel/paths";
-import { classroomJupyter, freePorts, PROVIDING_MS, run, startServer } from "./tools";
+import { execute, type Hub, startHub } from "./hub";
+import { classroomJupyter, PROVIDING_MS, run } from "./tools";
 
 const SEATS = `\ufeffuser,cards,device,memory_limit\r\nstudent1,"2,3",sim:1,64MB\r\nStudent2,,cpu,8MB\r\n`;
 // Root writes through any permission, unless it gives that power up.
 const BOUND_BY_PERMISSIONS =
   process.getuid?.() === 0 ? ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] : [];
 
-const token = randomUUID();
-const managers: KernelManager[] = [];
-let jupyter, hub, url: string, install: string, folder: string;
+let jupyter, hub: Hub, install: string, folder: string;
 let first: Kernel.IKernelConnection, second: Kernel.IKernelConnection;
-
-const headers = { authorization: `token ${token}` };
-const request = (path: string, method = "GET") => fetch(url + path, { method, headers });
-
-/** The hub takes no token in a URL, and this proxy passes no subprotocol on. */
-class Authorized extends WebSocket {
-  constructor(address: string) {
-    super(address, { headers });
-  }
-}
 
 /** Lays the package out as npm does, and runs its own `install`. */
 async function installReadOnly() {
@@ -53,33 +40,6 @@ async function installReadOnly() {
   await run("chmod", ["-R", "a-w", install]);
 }
 
-async function startStudent(name: string) {
-  await request(`/hub/api/users/${name}/server`, "POST");
-  const progress = await (await request(`/hub/api/users/${name}/server/progress`)).text();
-  expect(progress, hub.log()).toContain('"ready": true');
-  const baseUrl = `${url}/user/${name}/`;
-  const serverSettings = ServerConnection.makeSettings({
-    baseUrl,
-    token,
-    appendToken: false,
-    WebSocket: Authorized,
-  });
-  managers.push(new KernelManager({ serverSettings }));
-  return managers.at(-1)!.startNew({ name: "devicelab" });
-}
-
-/** All that the cell printed, or its error. */
-async function execute(kernel: Kernel.IKernelConnection, code: string): Promise<string> {
-  const future = kernel.requestExecute({ code, stop_on_error: false });
-  let text = "";
-  future.onIOPub = ({ content }) => {
-    const { ename, evalue, text: printed, data } = content as Record<string, string>;
-    text += ename ? `${ename}: ${evalue}` : (printed ?? data?.["text/plain"] ?? "");
-  };
-  await future.done;
-  return text.trim();
-}
-
 const both = (code: string) => Promise.all([first, second].map((kernel) => execute(kernel, code)));
 
 beforeAll(async () => void (jupyter = await classroomJupyter()), PROVIDING_MS);
@@ -88,22 +48,14 @@ beforeAll(async () => {
   [install, folder] = ["shared install", "hub"].map((name) => join(jupyter.prefix, name));
   await installReadOnly();
   cpSync(join(packageRoot, "examples", "jupyterhub"), folder, { recursive: true });
-  cpSync(join(packageRoot, "test", "classroom", "loopback_config.py"), join(folder, "loopback_config.py"));
   writeFileSync(join(folder, "seats.csv"), SEATS);
-  const ports = await freePorts(3);
-  url = `http://127.0.0.1:${ports[0]}`;
-  const env = { ...jupyter.env, DEVICELAB_PREFIX: install, HUB_TEST: JSON.stringify({ ports, token }) };
-  const command = [...BOUND_BY_PERMISSIONS, "jupyterhub", "-f", "loopback_config.py"];
-  hub = await startServer(command, /JupyterHub is now running/, { env, cwd: folder });
-  [first, second] = await Promise.all(["student1", "student2"].map(startStudent));
+  const env = { ...jupyter.env, DEVICELAB_PREFIX: install };
+  hub = await startHub(folder, { env, under: BOUND_BY_PERMISSIONS });
+  [first, second] = await Promise.all(["student1", "student2"].map(hub.startStudent));
   await both(`import * as tf from "@tensorflow/tfjs"; import * as fs from "node:fs";`);
 });
 
 afterAll(async () => {
-  for (const manager of managers) {
-    await manager.shutdownAll();
-    manager.dispose();
-  }
   await hub?.stop();
   if (install && existsSync(install)) await run("chmod", ["-R", "u+w", install]);
   jupyter?.remove();
@@ -155,16 +107,13 @@ test("each gets the labs to edit, without the solutions", async () => {
 });
 
 test("a student's JupyterLab serves the extension from the install", async () => {
-  const page = await (await request("/user/student1/lab")).text();
-  const config = JSON.parse(/id="jupyter-config-data"[^>]*>([^]*?)<\/script>/.exec(page)![1]);
-  const { load } = config.federated_extensions.find(({ name }) => name === "devicelab");
-  const served = await (await request(`${config.fullLabextensionsUrl}/devicelab/${load}`)).text();
+  const { load, served } = await hub.extensionOf("student1");
   expect(served).toBe(readFileSync(join(install, "share/jupyter/labextensions/devicelab", load), "utf8"));
 });
 
 test("a student with no seat, or a row with an unquoted list, starts no server", async () => {
-  await request("/hub/api/users/student3", "POST");
-  const refusal = async () => (await request("/hub/api/users/student3/server", "POST")).status;
+  await hub.request("/hub/api/users/student3", "POST");
+  const refusal = async () => (await hub.request("/hub/api/users/student3/server", "POST")).status;
   expect(await refusal()).toBe(500);
   await vi.waitUntil(() => hub.log().includes("student3 has no row in seats.csv"));
   writeFileSync(join(folder, "seats.csv"), `${SEATS}student3,0,gpu,sim,2GB\n`);
