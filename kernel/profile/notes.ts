@@ -62,6 +62,16 @@ function basisNote(tallies: DeviceTally[]): string[] {
   ];
 }
 
+function attentionNote({ ops }: Profile): string[] {
+  const passesPeak = ({ name, device, precision, flops, ms }: Profile["ops"][number]): boolean => {
+    const card = name.startsWith("Attention") && precision === "fp32" && modelledCardOf(device);
+    return card ? flops / ms! > findCard(card).float32Tflops * 1e9 : false;
+  };
+  return ops.some(passesPeak)
+    ? ["Float32 attention runs on this card's Tensor Cores, so it can pass the float32 peak."]
+    : [];
+}
+
 export const NETWORK_NOTE =
   "The times of communication between machines are assumed, not fitted to measurements.";
 
@@ -92,6 +102,7 @@ export function profileNotes(
           `${name} is ${plural(cardsIn(name), "card")} that do the same work. Its ops, FLOPs, memory and lanes are each card's.`,
       ),
     ...networkNote([profile]),
+    ...attentionNote(profile),
     ...basisNote([...tallies.values()]),
     ...(stopped ? [] : untimed).map(
       ({ name }) =>

@@ -95,6 +95,14 @@ export function startStopwatch(): () => Elapsed {
   };
 }
 
+/** For modelled work that only answers a question. The returned function hides it from earlier stopwatches. */
+export function startWhatIf(): () => void {
+  const before = new Map(lastAdvance);
+  return () => {
+    for (const device of lastAdvance.keys()) lastAdvance.set(device, before.get(device) ?? 0);
+  };
+}
+
 /** Call when the user's code gives way at an `await`. */
 export function startAwait(): void {
   awaiting = isModelled ? { at: performance.now(), own: ownMs(), idle: idleMs(), advances } : undefined;

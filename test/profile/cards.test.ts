@@ -175,3 +175,14 @@ const wide = tf.variable(tf.zeros([8192, 8192])), rows = tf.zeros([16, 8192]), t
     message: expect.stringContaining("{ compile: true }"),
   });
 });
+
+test("a note says why float32 attention passes a card's float32 peak", async () => {
+  const notesOn = async (card: string) => {
+    await run(`%device meta:${card}\nconst heads = tf.zeros([8, 12, 4096, 64]);`);
+    const { notes } = await profileOf("lab.attention(heads, heads, heads).dispose()");
+    await run("heads.dispose()");
+    return notes.join(" ");
+  };
+  expect(await notesOn("a100")).toContain("can pass the float32 peak");
+  expect(await notesOn("t4")).not.toContain("float32 peak");
+});

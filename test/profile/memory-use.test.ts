@@ -111,4 +111,8 @@ for (let i = 0; i < 3; i++) two(rows);`);
   const [{ ms, bytes }] = profile.timeline!.memory;
   const freedAt = ms[bytes.findLastIndex((live) => live > bytes.at(-1)! + 50e6) + 1];
   expect(freedAt).toBeGreaterThan(profile.communication!.exposedMs);
+  // The backward pass ends long before the links do.
+  const gradients = profile.timeline!.memory[0].split!.gradientBytes;
+  const allMadeAt = ms[gradients.findIndex((live) => live >= 8 * 4 * 5000 * 5000)];
+  expect(allMadeAt).toBeLessThanOrEqual(profile.wallMs - profile.communication!.exposedMs);
 });

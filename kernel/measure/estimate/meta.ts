@@ -1,14 +1,15 @@
 // Work on `meta`, which counts and times what a real card would do, and changes nothing.
 import * as tf from "@tensorflow/tfjs";
 import type { Precision } from "../../core/formats";
-import { barrier, forceDevice } from "../../devices";
+import { forceDevice } from "../../devices";
 import { resolve } from "../../devices/catalogue/resolve";
+import { barrier } from "../../devices/dispatch/barrier";
 import { startClockOf } from "../../devices/dispatch/card-clock";
 import { library } from "../../devices/memory/orphans";
 import { storedTensors } from "../../devices/memory/tensors";
 import { withPrecisionSync } from "../../devices/selection";
 import { withCleanup } from "../../session/cleanup";
-import { now } from "../../session/clock";
+import { now, startWhatIf } from "../../session/clock";
 import { takeSnapshot } from "../../tfjs/backend/snapshot";
 import type { Settings } from "./input";
 
@@ -27,11 +28,12 @@ export function timeStep(
   step: (optimizer: tf.Optimizer) => void,
 ): number {
   const optimizer = OPTIMIZERS[kind]();
+  const { device } = resolve(`meta:${card!.id}`);
   const time = (): number => {
-    startClockOf(resolve(`meta:${card!.id}`).device);
+    startClockOf(device);
     const start = now();
     tf.tidy(() => step(optimizer));
-    barrier();
+    barrier(device);
     return now() - start;
   };
   return withCleanup(
@@ -52,6 +54,7 @@ export function onMeta<T>(card: string, precision: Precision, work: () => T): T 
   const hadCopies = new Map(
     [...storedTensors()].map(([{ id }, { metaCopies }]) => [id, metaCopies !== undefined]),
   );
+  const endWhatIf = startWhatIf();
   Math.random = () => 0.5;
   Object.assign(device, { capacityBytes: Infinity, limitBytes: undefined });
   const restore = (): void => {
@@ -64,10 +67,13 @@ export function onMeta<T>(card: string, precision: Precision, work: () => T): T 
       else if (!hadCopies.has(record.id) && storage.device === device) library.dispose(record);
     }
     Object.assign(device, { capacityBytes, limitBytes, peakBytes });
+    endWhatIf();
   };
   return withCleanup(restore, () => {
     let result!: T;
     tf.tidy(() => void (result = withPrecisionSync(precision, work)));
+    // Or the user's next wait would be for this work.
+    barrier(device);
     return result;
   });
 }

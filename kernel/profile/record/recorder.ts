@@ -357,7 +357,11 @@ export class Recorder implements Observer {
         arithmetic.add({ op: event, isProduct, flops, bytes }, setting, origin, sourceLine),
         flops,
       );
-    this.memoryLog.noteStep(event);
+    const since = ({ start, end }: Interval): Interval => ({
+      start: start - this.origin,
+      end: end - this.origin,
+    });
+    this.memoryLog.noteStep(event, findStretches(event)?.map(since));
     const { graph, origins } = event;
     if (!this.graphOps.has(graph)) this.graphOps.set(graph, costOps(graph));
     this.graphOps

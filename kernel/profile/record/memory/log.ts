@@ -1,10 +1,12 @@
 // Finds what each buffer is used for. That shows only after it was made: a gradient is what the backward pass leaves,
 // and a weight is what a variable is given. So changes wait in a log, and are added to the curves later.
 
+import { sum } from "d3-array";
 import { recording } from "../../../devices/dispatch/recording";
 import { Storage } from "../../../devices/memory/storage";
 import { tensorOf, tensorRecords } from "../../../devices/memory/tensors";
 import type { MemoryEvent } from "../../../devices/observer";
+import type { Interval } from "../../../engines/modelled/links";
 import type { CompiledGraph } from "../../../graph/cache";
 import type { GraphEvent } from "../../../graph/run";
 import { bytesOf } from "../../../core/formats";
@@ -43,6 +45,8 @@ interface Change {
   isLive: boolean;
   /** For a compiled step's workspace, what it holds until the next change. */
   levels?: Level[];
+  /** When its kernels run, if they wait for collectives in between. */
+  stretches?: Interval[];
 }
 
 export class MemoryLog {
@@ -104,7 +108,7 @@ export class MemoryLog {
   }
 
   /** The log ends with the step's workspace, and then its results. */
-  noteStep(event: GraphEvent): void {
+  noteStep(event: GraphEvent, stretches: Interval[] | undefined): void {
     const { graph, inputs, outputs } = event;
     const given = new Set(Object.values(inputs).map((input) => (input as Value).buffer));
     if (!this.workspaces.has(graph)) this.workspaces.set(graph, describeWorkspace(event, isTaping()));
@@ -123,7 +127,7 @@ export class MemoryLog {
     const [taken, freed] = [this.waiting[at - 1], this.waiting[at]] as (Change | undefined)[];
     if (!taken || taken.buffer !== freed?.buffer) return;
     taken.buffer.use = undefined;
-    taken.levels = levels;
+    Object.assign(taken, { levels, stretches });
   }
 
   finish(): void {
@@ -183,11 +187,24 @@ export class MemoryLog {
   private addUp(count: number): void {
     const { waiting } = this;
     for (let index = 0; index < count; index++) {
-      const { ms, buffer, isLive, levels, liveBytes = this.liveBytes[buffer.device] } = waiting[index];
+      const {
+        ms,
+        buffer,
+        isLive,
+        levels,
+        stretches,
+        liveBytes = this.liveBytes[buffer.device],
+      } = waiting[index];
       const use = this.useOf(buffer.device);
       this.liveBytes[buffer.device] = liveBytes;
       recount(use, buffer, isLive);
-      if (levels) addLevels(use, levels, liveBytes - buffer.bytes, ms, waiting[index + 1].ms);
+      if (levels)
+        addLevels(
+          use,
+          levels,
+          liveBytes - buffer.bytes,
+          stretches ?? [{ start: ms, end: waiting[index + 1].ms }],
+        );
       else use.sample(ms, liveBytes);
     }
     this.waiting = waiting.slice(count);
@@ -220,14 +237,24 @@ function setBuffers(totals: MemoryUse, owner: Owner, edit: (buffers: Block[]) =>
   totals.change(owner.use, owner.counted.bytes);
 }
 
-function addLevels(totals: MemoryUse, levels: Level[], baseBytes: number, from: number, to: number): void {
+function addLevels(totals: MemoryUse, levels: Level[], baseBytes: number, stretches: Interval[]): void {
   for (const { start, bytes, gradientBytes, activationBytes } of levels) {
     const add = (sign: number): void => {
       totals.change("gradientBytes", sign * gradientBytes);
       totals.change("activationBytes", sign * activationBytes);
     };
     add(1);
-    totals.sample(from + (to - from) * start, baseBytes + bytes);
+    totals.sample(timeAt(start, stretches), baseBytes + bytes);
     add(-1);
   }
+}
+
+/** When that share of the work in these stretches is done. */
+function timeAt(share: number, stretches: Interval[]): number {
+  let left = share * sum(stretches, ({ start, end }) => end - start);
+  for (const { start, end } of stretches) {
+    if (left < end - start) return start + left;
+    left -= end - start;
+  }
+  return stretches.at(-1)!.end;
 }
