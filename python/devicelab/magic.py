@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from IPython.core.error import UsageError
@@ -51,14 +52,17 @@ class Magics:
         self._cell_number = max(self._cell_number + 1, self.shell.displayhook.prompt_count)
         metadata = {"cellNumber": self._cell_number, "cellId": parent.get("metadata", {}).get("cellId")}
         allow_stdin = parent.get("content", {}).get("allow_stdin", True)
+        request = {"code": f"\n{cell}", "allow_stdin": allow_stdin, "stop_on_error": False}
         error = None
         try:
             with on_interrupt(lambda *_: kernel.interrupt()):
-                for message in kernel.execute(f"\n{cell}", metadata, allow_stdin):
+                for message in kernel.execute(request, metadata, partial(self._relay_late, parent)):
                     if message["msg_type"] == "error":
                         error = message["content"]
+                    elif message["msg_type"] == "input_request":
+                        relay_prompt(kernel, message["content"])
                     else:
-                        self._relay(kernel, message)
+                        self._relay(message)
         except KernelDied as death:
             self.stop()
             text = f"{death}\nIts variables are lost. The next %%devicelab cell starts a new kernel."
@@ -89,7 +93,14 @@ class Magics:
         if kernel:
             kernel.stop()
 
-    def _relay(self, kernel: Kernel, message: Message) -> None:
+    def _relay_late(self, parent: Message, message: Message) -> None:
+        """IPython would put it under whichever cell is running now. In a terminal there are no cells."""
+        if host := getattr(self.shell, "kernel", None):
+            host.session.send(host.iopub_socket, message["msg_type"], message["content"], parent=parent)
+        else:
+            self._relay(message)
+
+    def _relay(self, message: Message) -> None:
         kind, content = message["msg_type"], message["content"]
         if kind == "stream":
             print(content["text"], end="", file=getattr(sys, content["name"]), flush=True)
@@ -103,12 +114,6 @@ class Magics:
             )
         elif kind == "clear_output":
             self.shell.display_pub.clear_output(wait=content["wait"])
-        elif kind == "input_request":
-            try:
-                with on_interrupt(signal.default_int_handler):
-                    kernel.answer((getpass.getpass if content["password"] else input)(content["prompt"]))
-            except (KeyboardInterrupt, EOFError):
-                kernel.interrupt()
 
 
 def load(shell: InteractiveShell) -> None:
@@ -121,6 +126,14 @@ def unload(shell: InteractiveShell) -> None:
     registered = shell.magics_manager.magics
     del registered["line"]["devicelab"]
     registered["cell"].pop("devicelab").__self__.stop()
+
+
+def relay_prompt(kernel: Kernel, request: Message) -> None:
+    try:
+        with on_interrupt(signal.default_int_handler):
+            kernel.answer((getpass.getpass if request["password"] else input)(request["prompt"]))
+    except (KeyboardInterrupt, EOFError):
+        kernel.interrupt()
 
 
 def copy_from_course(file: Path) -> None:

@@ -86,6 +86,15 @@ class MagicChecks(unittest.TestCase):
         cell = self.cell("for (let i = 0; i < 50_000; i++) console.log(i)")
         self.assertEqual(cell.text.split(), [str(i) for i in range(50_000)])
 
+    def test_a_late_type_warning_goes_under_its_own_cell(self):
+        request = self.client.execute("%%devicelab\nconst wrong: string = 1")
+        text = ""
+        while "not assignable" not in text:
+            message = self.client.get_iopub_msg(timeout=TIMEOUT)
+            text = message["content"].get("data", {}).get("text/plain", "")
+        self.assertEqual(message["parent_header"]["msg_id"], request)
+        self.assertIn("line 2", text)
+
     def test_a_plot_has_a_picture_and_is_updated_in_place(self):
         [(_, shown)] = self.cell('import { plot } from "devicelab"; const figure = plot([1, 2])').outputs
         [(kind, update)] = self.cell("figure.append(7)").outputs
