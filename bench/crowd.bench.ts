@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { packageRoot } from "../kernel/paths";
+import { startKernel } from "./cell-runner";
 import { NO_TORCH, startTorch } from "./peer-process";
 import { interleave, type Suite } from "./suite";
-import { startMlpKernel } from "./training/mlp-kernel";
+import { MLP_CELL } from "./training/mlp-cell";
 import type { Workload } from "./training/workloads";
 
 const STUDENTS = 8;
@@ -14,7 +15,7 @@ export const suite: Suite = {
     const forEach = <T>(start: () => Promise<T>): Promise<T[]> =>
       Promise.all(Array.from({ length: STUDENTS }, start));
     const script = join(packageRoot, "bench", "training", "torch_worker.py");
-    const kernels = await forEach(() => startMlpKernel("cpu"));
+    const kernels = await forEach(() => startKernel("cpu", MLP_CELL));
     const peers = (await forEach(() => startTorch(script, "cpu", "eager"))).filter(
       (peer) => peer !== undefined,
     );

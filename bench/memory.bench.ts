@@ -1,4 +1,4 @@
-import { connectKernel } from "../kernel/protocol/client";
+import { startKernel } from "./cell-runner";
 import { interleave, type Row, type Suite } from "./suite";
 
 const PEER = "off";
@@ -27,19 +27,8 @@ const LOOPS = [
 export const suite: Suite = {
   summary: "CPU time for each step of a tidy Adam loop with %memory auto on, the end of its cell included",
   async run({ device, quick }) {
-    const kernel = await connectKernel({ env: { DEVICELAB_DEVICE: device } });
-    const evaluate = async (code: string): Promise<string> => {
-      let text = "";
-      const reply = await kernel.request(
-        "execute_request",
-        { code },
-        { onMessage: ({ content }) => (text += content.text ?? "") },
-      );
-      if (reply.status !== "ok") throw new Error(`${reply.ename}: ${reply.evalue}`);
-      return text;
-    };
+    const { evaluate, stop } = await startKernel(device, SET_UP);
     try {
-      await evaluate(SET_UP);
       const rows: Row[] = [];
       for (const { step, measure, steps } of LOOPS) {
         const msPerStep = async (auto: string): Promise<number> => {
@@ -48,10 +37,10 @@ export const suite: Suite = {
           await evaluate(
             `cpuAtStart = process.cpuUsage(); for (let i = 0; i < ${steps}; i++) steps.${step}(); synchronize();`,
           );
-          const { user, system } = JSON.parse(
-            await evaluate("console.log(JSON.stringify(process.cpuUsage(cpuAtStart)))"),
-          ) as NodeJS.CpuUsage;
-          return (user + system) / 1e3 / steps;
+          const micros = await evaluate(
+            'console.log("" + Object.values(process.cpuUsage(cpuAtStart)).reduce((user, system) => user + system))',
+          );
+          return micros / 1e3 / steps;
         };
         const contenders = { value: () => msPerStep("on"), [PEER]: () => msPerStep("off") };
         await interleave(1, contenders);
@@ -60,7 +49,7 @@ export const suite: Suite = {
       }
       return rows;
     } finally {
-      await kernel.stop();
+      await stop();
     }
   },
 };

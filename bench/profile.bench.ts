@@ -1,11 +1,12 @@
 import { join } from "node:path";
 import { packageRoot } from "../kernel/paths";
 import { formatCount } from "../kernel/shared/format/units";
+import { startKernel, type CellRunner } from "./cell-runner";
 import { NO_TORCH, startTorch, type PeerProcess } from "./peer-process";
 import { interleave, type Missing, type Row, type Suite } from "./suite";
-import { startMlpKernel, type MlpKernel } from "./training/mlp-kernel";
+import { MLP_CELL } from "./training/mlp-cell";
 
-type Evaluate = MlpKernel["evaluate"];
+type Evaluate = CellRunner["evaluate"];
 
 const setUp = (steps: number): string => `
 const plainMsPerStep = () => msPerStep(${steps});
@@ -33,12 +34,11 @@ export const suite: Suite = {
     "what profiling costs an Adam step of an MLP (784-256-10, batch 128), building the profile included",
   async run({ device, quick }) {
     const steps = quick ? 10 : 100;
-    const kernel = await startMlpKernel(device);
+    const kernel = await startKernel(device, MLP_CELL + setUp(steps));
     const torch =
       (await startTorch(join(packageRoot, "bench", "profile_torch.py"), String(steps))) ?? NO_TORCH;
     const { evaluate } = kernel;
     try {
-      await evaluate(setUp(steps));
       return [
         ...(await timeRows(evaluate, torch, quick ? 3 : 15)),
         await memoryRow(evaluate, quick ? 2_000 : 100_000),
