@@ -1,7 +1,7 @@
 // Which precisions and number formats a device has.
-import { FORMATS, PRECISIONS, type Format, type Precision } from "../core/engine";
+import { FORMATS, isQuantized, PRECISIONS, type Format, type Precision } from "../core/engine";
 import { UsageError } from "../session/errors";
-import type { Present } from "./catalogue/properties";
+import { nativeLibrary, type Present } from "./catalogue/properties";
 import type { Device } from "./device";
 
 const ALL = [...new Set([...PRECISIONS, ...(Object.keys(FORMATS) as Format[])])];
@@ -26,8 +26,12 @@ export function hasFormat(device: Device, name: Precision | Format): boolean {
 
 export function checkFormat(device: Device, name: Precision | Format): void {
   if (hasFormat(device, name)) return;
+  const library = nativeLibrary();
+  const remedy =
+    "reason" in library && isQuantized(name)
+      ? `Quantised values need native TensorFlow, but ${library.reason}. For times and memory alone, use a meta card, such as meta:a100.`
+      : "Use one of those, or another device, such as sim:a100.";
   throw new UsageError(
-    `${device.label} has no ${name} kernels. It has ${offeredBy(device).join(", ")}. ` +
-      "Use one of those, or another device, such as sim:a100.",
+    `${device.label} has no ${name} kernels. It has ${offeredBy(device).join(", ")}. ${remedy}`,
   );
 }

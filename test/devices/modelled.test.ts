@@ -163,6 +163,8 @@ test("a modelled card needs no native TensorFlow", async () => {
       `${IMPORTS}\n%device sim:t4\nconsole.log(tf.ones([8, 8]).matMul(tf.ones([8, 8])).sum().arraySync(), lab.devices()[0].javascript);`,
     );
     expect(text).toContain("512 true");
+    const { error } = await kernel.run('lab.quantize(tf.ones([8, 8]), "int8")');
+    expect(error.evalue).toMatch(/need native TensorFlow, but DEVICELAB_LIBTENSORFLOW.*meta:a100/);
     const slopes = `${IMPORTS}\n%device sim:t4
       const loss = (x) => tf.losses.softmaxCrossEntropy([[0, 1, 1], [1, 0, 0]], x.relu()).mul(3);
       const { value, grad } = tf.valueAndGrad(loss)(tf.tensor([[1, -2, 3], [0.5, 2, 1]]));

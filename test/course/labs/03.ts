@@ -22,8 +22,7 @@ export function claims({ text, profile, device, modelled }: Shown) {
   const [small, medium, large] = BATCH_SIZES.map((size) => runOf(profile("epochs"), device, size));
   expect([small.peakBytes! < large.peakBytes!, medium.peakBytes! < large.peakBytes!]).toEqual([true, true]);
   for (const { difference, utilisation } of [small, medium, large]) {
-    // A real device's is measured. It is 0 on the stand-in driver if each kernel ends before its launch returns.
-    expect(utilisation).toBeGreaterThanOrEqual(modelled ? Number.MIN_VALUE : 0);
+    expect(utilisation).toBeGreaterThan(0);
     if (modelled) expect(difference).toEqual({ kind: "equal" });
     else if (difference!.kind !== "equal")
       expect(difference!.kind === "numeric" && difference!.relative).toBeLessThan(1e-2);

@@ -99,8 +99,10 @@ export class CardLauncher extends Launcher {
     const shapeNeedsData = plan.outputs.some(({ shape }) => !shape);
     if (shapeNeedsData) this.launch.waitForShape();
     this.headroom.take(plan.bytes);
-    if (!hostOutputs.includes(true)) this.queue.add(plan);
+    const isQueued = plan.kernels > 0 && !hostOutputs.includes(true);
+    if (isQueued) this.queue.add(plan);
     const ran = this.execute(plan, handles);
+    if (isQueued) this.queue.launched();
     if (shapeNeedsData && !ran) this.launch.waitForShape();
     return plan.outputs
       .map(({ dtype, shape }, index) => this.own(ran ? plan.op.outputs.at(index) : 0, dtype, shape))

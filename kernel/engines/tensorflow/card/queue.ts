@@ -44,6 +44,7 @@ export class CardQueue implements Queue {
   /** Of the ops since the last fence. */
   private guessMs = 0;
   private kernels = 0;
+  private launchedAt = 0;
   private mayBeBusy = false;
   private readonly timed = new Map<number, number>();
   private readonly syncDevice: NativeOp;
@@ -72,14 +73,18 @@ export class CardQueue implements Queue {
     return launches >= MAX_UNFINISHED_LAUNCHES || (launches > 1 && this.unfinishedMs > MAX_UNFINISHED_MS);
   }
 
-  /** Call before the plan is launched. */
+  /** Call before a plan that has kernels is launched. */
   add({ costMs, kernels }: Plan): void {
-    if (kernels === 0) return;
     // The card is idle, so this event ties its clock to the host's.
     this.latest ??= { event: this.record(), at: now() };
     this.guessMs += costMs;
     this.kernels += kernels;
     this.mayBeBusy = true;
+  }
+
+  /** Call as a launch returns, which is about when an idle card starts on it. */
+  launched(): void {
+    this.launchedAt = now();
   }
 
   fail(error: Error): void {
@@ -89,13 +94,14 @@ export class CardQueue implements Queue {
   fence(): number {
     const event = this.kernels > 0 ? this.record() : undefined;
     if (this.broken) return 0;
+    const launchedAt = this.kernels > 0 ? this.launchedAt : now();
     const key = this.guessMs + this.kernels;
     const untimedMs = Math.max(this.guessMs, this.events ? UNTIMED_KERNEL_MS * this.kernels : 0);
     const expectedMs = this.timed.get(key) ?? untimedMs;
     this.guessMs = this.kernels = 0;
     this.backlogMs += expectedMs;
     this.unfinishedMs += expectedMs;
-    return this.fences.push({ event, launchedAt: now(), key, expectedMs });
+    return this.fences.push({ event, launchedAt, key, expectedMs });
   }
 
   reach(fence: number): number | undefined {
