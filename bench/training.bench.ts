@@ -6,6 +6,7 @@ import { fashionMnist } from "../kernel/data/datasets";
 import { withLoaderPath } from "../kernel/hardware/tensorflow/loader-path";
 import { messageOf } from "../kernel/session/errors";
 import { packageRoot } from "../kernel/paths";
+import { RUNNER_FLAGS } from "../kernel/protocol/runner-flags";
 import { bundleScript } from "../scripts/build/script.mjs";
 import { NO_TORCH, startPeer, startTorch, type PeerProcess } from "./peer-process";
 import { median, SETTLE_MS, spread, type Missing, type Row, type Suite } from "./suite";
@@ -78,7 +79,7 @@ async function startContenders(device: string): Promise<Contenders> {
   const ours = async (mode: string): Promise<PeerProcess> => {
     const started = await startPeer(
       process.execPath,
-      [await bundleScript(packageRoot, "bench/training/ours.ts"), mode],
+      [...RUNNER_FLAGS, await bundleScript(packageRoot, "bench/training/ours.ts"), mode],
       env,
     );
     if (!started) throw new Error("devicelab did not start");

@@ -22,11 +22,10 @@ import {
 } from "../runner/messages";
 import type { RunnerExit } from "./crash";
 import { NativeLog } from "./native-log";
+import { RUNNER_FLAGS } from "./runner-flags";
 
 /** How long a dead runner's pipes may be held open by a process that it started. */
 const DRAIN_MS = 500;
-/** Limits V8's young heap, which would otherwise grow by 20 MB or more in every kernel and never shrink. */
-const YOUNG_HEAP = "--max-semi-space-size=4";
 
 export class RunnerProcess {
   private readonly child: ChildProcess;
@@ -45,7 +44,7 @@ export class RunnerProcess {
   ) {
     const token = `devicelab${Math.random().toString(36).slice(2)}`;
     this.launchFile = platform.hasPosixCalls ? openLaunchFile(token) : undefined;
-    this.child = spawn(process.execPath, [YOUNG_HEAP, bundlePath("runner"), token], {
+    this.child = spawn(process.execPath, [...RUNNER_FLAGS, bundlePath("runner"), token], {
       env: withLoaderPath(process.env),
       // Unless a pipe is overlapped, Windows holds a write back while a read is waiting.
       stdio: ["ignore", "pipe", "pipe", "overlapped", "overlapped", this.launchFile ?? "ignore"],

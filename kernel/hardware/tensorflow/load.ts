@@ -16,6 +16,8 @@ export function loadTensorFlow(found: FoundTensorFlow): LibraryHandle[] {
   process.env.TF_CPP_MIN_LOG_LEVEL ??= "3";
   // TensorFlow turns oneDNN on only for recent Intel processors. It halves a convolution's time on others too.
   if (process.arch === "x64") process.env.TF_ENABLE_ONEDNN_OPTS ??= "1";
+  // The calling thread takes a share of oneDNN's work, where it would sleep and have to be woken.
+  process.env.TF_ONEDNN_THREADPOOL_USE_CALLER_THREAD ??= "1";
   const { XLA_FLAGS = "" } = process.env;
   // Quoted, because a space would cut the path short.
   const wanted = [
