@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
@@ -54,6 +55,19 @@ test("packages count as installed only when each that is needed is there at its 
   expect(packagesAreInstalled(root)).toBe(true);
   rmSync(join(root, "node_modules/a"), { recursive: true });
   expect(packagesAreInstalled(root)).toBe(false);
+});
+
+// package.json overrides the versions of ESLint's cache that would need Node 22.
+test("npm ci warns of no engine", () => {
+  const cwd = scratchFolder(
+    Object.fromEntries(["package.json", "package-lock.json"].map((file) => [file, read(file)])),
+  );
+  const { status, stderr } = spawnSync("npm ci --dry-run --offline --ignore-scripts --engine-strict", {
+    cwd,
+    shell: true,
+    encoding: "utf8",
+  });
+  expect(status, stderr).toBe(0);
 });
 
 test("the lock file names no registry", () => {
