@@ -13,6 +13,13 @@ export function collectGarbage(): void {
   collector();
 }
 
+/** A collection that also moves what is left together, so that whole pages can go back to the system. */
+export function compactHeap(): void {
+  setFlagsFromString("--compact-on-every-full-gc");
+  collectGarbage();
+  setFlagsFromString("--no-compact-on-every-full-gc");
+}
+
 /**
  * Making or reading a WeakRef keeps its target alive until a microtask queue is next emptied, which a loop that
  * never awaits does not do. This empties a queue of its own, so none of the program's microtasks run.
