@@ -71,7 +71,9 @@ function addBadge(cell: Cell): Widget {
 
 function fillBadge(node: HTMLElement, cost: CellCost): void {
   const { ms, copiedBytes, memoryChangeBytes } = cost;
-  const devices = joinCards(cost.devices);
+  const devices = joinCards(cost.devices).sort((a, b) =>
+    a.name.localeCompare(b.name, "en", { numeric: true }),
+  );
   const more = devices.slice(MAX_DEVICES).map(({ name }) => name);
   const modelled = modelledFor(cost.modelledCards);
   const { h2d, d2h, d2d } = copiedBytes;

@@ -57,17 +57,18 @@ function startStretch(): void {
 
 function endStretch(): void {
   if (performance.now() - stretchStart < HEAVY_MS) return;
-  const before = reading;
-  const collectorMs = read();
-  const cpuMs = reading.cpuMs - before.cpuMs - (stretchStart - before.at) - collectorMs;
+  // A longer gap means that the system paused the thread, which took no CPU time.
+  const gapMs = Math.min(stretchStart - reading.at, READING_LASTS_MS);
+  const withCollectorMs = threadCpuMs() - reading.cpuMs - gapMs;
+  const cpuMs = withCollectorMs - read();
   if (cpuMs >= HEAVY_MS) heavyMs += cpuMs;
 }
 
 /** Returns the collector's time since the last reading. */
 function read(): number {
-  const at = performance.now();
-  reading = { at, cpuMs: threadCpuMs() };
   const { statistics } = collections!.stop();
   collections!.start();
-  return statistics.reduce((sum, { cost }) => sum + cost / 1e3, 0);
+  const collectorMs = statistics.reduce((sum, { cost }) => sum + cost / 1e3, 0);
+  reading = { cpuMs: threadCpuMs(), at: performance.now() };
+  return collectorMs;
 }
