@@ -1,5 +1,5 @@
 // Bundles each kernel/**/NAME.entry.ts into dist/NAME.cjs.
-import { readdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
 import { ownTfjs } from "./tfjs.mjs";
@@ -33,17 +33,29 @@ export function bundleOptions(root) {
   };
 }
 
+/**
+ * V8 keeps a script's text, at two bytes a character if any is beyond Latin-1. esbuild escapes those in strings, but not
+ * in regular expressions or comments.
+ * @param {string} code
+ */
+function escapeWide(code) {
+  return code.replace(/[\u0100-\uffff]/g, (wide) => `\\u${wide.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
 /** @param {string} root */
 export async function buildKernel(root) {
   const entryPoints = readdirSync(join(root, "kernel"), { recursive: true, encoding: "utf8" })
     .filter((file) => file.endsWith(ENTRY))
     .map((file) => ({ in: join("kernel", file), out: basename(file, ENTRY) }));
-  const { metafile } = await build({
+  const { metafile, outputFiles } = await build({
     ...bundleOptions(root),
     entryPoints,
     outdir: "dist",
     outExtension: { ".js": ".cjs" },
     metafile: true,
+    write: false,
   });
+  mkdirSync(join(root, "dist"), { recursive: true });
+  for (const { path, text } of outputFiles) writeFileSync(path, escapeWide(text));
   return Object.keys(metafile.inputs);
 }

@@ -80,3 +80,10 @@ test("the licence of each bundled package ships", () => {
   expect(notices).toContain("Apache License");
   expect(notices).not.toContain("holds no licence text");
 });
+
+test.each(["runner", "supervisor", "language", "tfjs"])(
+  "V8 can keep %s.cjs at a byte a character",
+  (name) => {
+    expect(/[\u0100-\uffff]/.exec(read(`dist/${name}.cjs`))?.[0]).toBeUndefined();
+  },
+);
