@@ -37,9 +37,11 @@ export function runGraph(segment: Segment, graph: CompiledGraph): void {
     // V8 loops over an object much faster if its keys are not numbers.
     inputs[nameOf(index)] = storage;
   });
-  if (executable.writesOver)
+  if (executable.writesOver) {
+    const replaced = countReplaced(segment);
     for (const index of graph.updates.values())
-      inputs[nameOf(index)] = donate(segment, graph.parameters[index].slot);
+      inputs[nameOf(index)] = donate(segment, graph.parameters[index].slot, replaced);
+  }
 
   let ownChecks: (PendingCheck | undefined)[] = [];
   const run = (_: Device, values: Inputs, context: LaunchContext): Launched => {
@@ -72,12 +74,19 @@ export function runGraph(segment: Segment, graph: CompiledGraph): void {
 const names: string[] = [];
 const nameOf = (index: number): string => (names[index] ??= `input${index}`);
 
+/** For each buffer, how many of its storages are held only so that an assignment can be undone. */
+function countReplaced({ assignments }: Segment): Map<Allocation, number> {
+  const counts = new Map<Allocation, number>();
+  for (const { old } of assignments)
+    if (old.refs === 1) counts.set(old.allocation, (counts.get(old.allocation) ?? 0) + 1);
+  return counts;
+}
+
 /** A variable's old value, in a buffer that can be written over. It is copied if any tensor still shows it. */
-function donate({ device, parameters, assignments }: Segment, slot: number): Storage {
+function donate({ device, parameters }: Segment, slot: number, replaced: Map<Allocation, number>): Storage {
   const storage = parameters.get(slot)!;
   const { allocation, value } = storage;
-  const holders = assignments.filter(({ old }) => old.allocation === allocation && old.refs === 1);
-  const isAlone = allocation.sharers === 1 + holders.length;
+  const isAlone = allocation.sharers === 1 + (replaced.get(allocation) ?? 0);
   if (!isAlone) reserve(device, bytesOf(value));
   const writable = device.engine!.donate!(value, isAlone);
   if (writable === value) return storage;

@@ -49,9 +49,11 @@ export const adam: Rule = {
   writeOver(row, scalars, settings) {
     if (!isOurBackend() || !canWriteOver(row, settings)) return false;
     for (const variable of [row.value, row.m, row.v]) prepareForUpdate(variable as tf.Variable);
-    const inputs = flatInputs({ ...row, ...scalars }, storageOf);
-    for (const result of launch("AdamUpdate", inputs, { ...attrsOf(settings), inPlace: true }))
-      result.release();
+    // Spreading these objects would take longer than a small variable's update.
+    const [{ value, gradient, m, v }, { rate, epsilon, kept }] = [row, scalars];
+    const inputs = flatInputs({ value, gradient, m, v, rate, epsilon, kept }, storageOf);
+    const attrs = { beta1: settings.beta1, beta2: settings.beta2, inPlace: true };
+    for (const result of launch("AdamUpdate", inputs, attrs)) result.release();
     return true;
   },
 };
