@@ -9,14 +9,6 @@ export function asFloats(what: string, x: tf.Tensor): tf.Tensor {
   return x.dtype === "float32" ? x : x.toFloat();
 }
 
-export function checkOptions(name: string, options: object, known: string[]): void {
-  const isRecord = typeof options === "object" && options !== null && !(options instanceof tf.Tensor);
-  const unknown = isRecord ? Object.keys(options).find((key) => !known.includes(key)) : undefined;
-  if (isRecord && unknown === undefined) return;
-  const problem = unknown ? `has no option "${unknown}"` : "takes its options as an object";
-  throw new UsageError(`${name} ${problem}. Its options are { ${known.join(", ")} }.`);
-}
-
 /** Only a change of shape goes on the tape. */
 export function withShape(x: tf.Tensor, shape: number[]): tf.Tensor {
   return tf.util.arraysEqual(x.shape, shape) ? x : x.reshape(shape);

@@ -3,11 +3,12 @@ import * as tf from "@tensorflow/tfjs";
 import type { AttentionAttrs } from "../core/own-kernels";
 import { UsageError } from "../session/errors";
 import { newSeedTensor } from "../tfjs/autograd/dropout";
+import { checkOptions } from "../session/options";
 import { asFusedOp } from "../tfjs/autograd/fused";
 import { sizeOf } from "../tfjs/autograd/rule";
 import { autocast } from "../tfjs/backend/autocast";
 import { formatOfResult } from "../tfjs/backend/fuse";
-import { asFloats, checkOptions, withShape } from "./arguments";
+import { asFloats, withShape } from "./arguments";
 
 export interface AttentionOptions {
   /** A query sees no later key. With fewer queries than keys, the queries are the last ones. */
@@ -110,7 +111,7 @@ function attention_(
   value: tf.Tensor,
   options: AttentionOptions = {},
 ): tf.Tensor {
-  checkOptions("attention", options, ["causal", "mask", "scale", "dropout", "tokensFirst"]);
+  checkOptions(options, ["causal", "mask", "scale", "dropout", "tokensFirst"]);
   const given = autocast(
     Object.entries({ q: query, k: key, v: value }).map(([name, x]) => asFloats(`attention's ${name}`, x)),
   );

@@ -1,11 +1,12 @@
 // The loss of a classifier or a language model, from the indices of the right classes.
 import * as tf from "@tensorflow/tfjs";
 import { UsageError } from "../session/errors";
+import { checkOptions } from "../session/options";
 import { asFusedOp } from "../tfjs/autograd/fused";
 import { untaped } from "../tfjs/autograd/rule";
 import { isAutocasting } from "../tfjs/backend/autocast";
 import { formatOfResult, runBlock } from "../tfjs/backend/fuse";
-import { asFloats, asRows, checkOptions, withShape } from "./arguments";
+import { asFloats, asRows, withShape } from "./arguments";
 
 export interface CrossEntropyOptions {
   /** Rows with this label, such as padding, count for nothing. PyTorch's default is -100. */
@@ -29,7 +30,7 @@ function checkIndices(indices: tf.Tensor, { shape }: tf.Tensor): void {
 }
 
 function crossEntropy_(given: tf.Tensor, indices: tf.Tensor, options: CrossEntropyOptions = {}): tf.Tensor {
-  checkOptions("crossEntropy", options, ["ignore"]);
+  checkOptions(options, ["ignore"]);
   const { ignore } = options;
   if (ignore !== undefined && (ignore | 0) !== ignore)
     throw new UsageError("crossEntropy's ignore must be one whole number, such as -100.");

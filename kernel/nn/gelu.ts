@@ -1,8 +1,9 @@
 // GELU as one op of the tape, which saves only its input.
 import * as tf from "@tensorflow/tfjs";
 import { UsageError } from "../session/errors";
+import { checkOptions } from "../session/options";
 import { asFusedOp } from "../tfjs/autograd/fused";
-import { asFloats, checkOptions } from "./arguments";
+import { asFloats } from "./arguments";
 
 export interface GeluOptions {
   /** `true` or `"tanh"` uses the formula with tanh, as GPT-2 does. */
@@ -10,7 +11,7 @@ export interface GeluOptions {
 }
 
 function gelu_(given: tf.Tensor, options: GeluOptions = {}): tf.Tensor {
-  checkOptions("gelu", options, ["approximate"]);
+  checkOptions(options, ["approximate"]);
   const { approximate: choice = false } = options;
   if (![true, false, "tanh", "none"].includes(choice))
     throw new UsageError('gelu\'s approximate must be true, false, "tanh" or "none".');

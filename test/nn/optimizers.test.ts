@@ -191,7 +191,7 @@ describe("on cpu", () => {
 
   test.each([
     [() => adamW({ weightDecay: 0.1 }), /learning rate first/],
-    [() => adamW(0.1, { weight_decay: 0.1 }), /no option "weight_decay"/],
+    [() => adamW(0.1, { weight_decay: 0.1 }), /weight_decay.*Did you mean weightDecay/],
     [() => adamW(0.1, { beta1: 1 }), /beta1 must be .* below 1/],
     [() => tf.train.momentum(0.1), /momentum must be a number/],
     [() => adamW().setLearningRate("0.1"), /takes a number/],

@@ -1,7 +1,7 @@
 // Adam with weight decay that is kept out of the moments. Adam's rule and the shared step read its further settings.
 import * as tf from "@tensorflow/tfjs";
 import { UsageError } from "../../session/errors";
-import { checkOptions } from "../arguments";
+import { checkOptions } from "../../session/options";
 
 export interface AdamWOptions {
   /** Each step multiplies every weight by 1 − rate × this. 0.01 by default. */
@@ -63,7 +63,7 @@ const RANGES: Record<string, [string, (value: number) => boolean]> = {
 export function adamW(rate = 0.001, options: AdamWOptions = {}): tf.AdamOptimizer {
   if (!Number.isFinite(rate) || rate < 0)
     throw new UsageError("adamW takes a learning rate first, as in adamW(0.001, { weightDecay: 0.1 }).");
-  checkOptions("adamW", options, Object.keys(RANGES));
+  checkOptions(options, Object.keys(RANGES));
   for (const [name, value] of Object.entries(options)) {
     const [range, isWithin] = RANGES[name];
     if (value != null && !(typeof value === "number" && isWithin(value)))
