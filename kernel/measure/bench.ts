@@ -171,7 +171,7 @@ function measureSums(maxBytes: number): { rate: number; bytes: number; count: nu
 function copyRows(bytes: number): Row[] {
   const values = new Float32Array(Math.floor(bytes / 4)).fill(1);
   const roundTrip = (): void => tf.tidy(() => void tf.tensor1d(values).neg().dataSync());
-  const runs = Array.from({ length: REPEATS }, () => recordSync(roundTrip).recorder.transfers);
+  const runs = Array.from({ length: REPEATS }, () => recordSync(roundTrip).recorder.copies.totals);
   return (["h2d", "d2h"] as const).map((direction) => {
     const rate = median(runs, (run) => (1e3 * run[direction].bytes) / run[direction].ms)!;
     return [

@@ -14,10 +14,9 @@ function evidence({ deviceMs = 900, copyMs = 0, inputMs = 0, javascriptMs = 0, s
     own: { javascriptMs: 0, awaitMs: 0 },
     lines: [{ sourceLine: 0, copies: 10, copyMs, linkMs: 0, inputMs, setupMs }],
     recorder: {
-      queuedCopies: { ms: 0, busyMs: 0 },
+      copies: { queued: { ms: 0, busyMs: 0 }, uploads: { peakBytes: 1e6 } },
       device: () => ({ queued: true }),
       devices: new Map(),
-      uploads: { peakBytes: 1e6 },
       setups: new Map([["loading", setupMs]]),
     },
     profile: {

@@ -111,7 +111,8 @@ function adviseOnCopies({ recorder, earlier }: Evidence, transfers: Profile["tra
   if (slowest === d2h) return "Reduce results on the device before reading them, and read each only once.";
   if (slowest !== h2d) return "Keep tensors that are used together on one device.";
   // Uploads that are leaked stay on the device too.
-  const isLoad = recorder.uploads.peakBytes >= 0.9 * h2d.bytes && !earlier.some(({ id }) => id === "leak");
+  const isLoad =
+    recorder.copies.uploads.peakBytes >= 0.9 * h2d.bytes && !earlier.some(({ id }) => id === "leak");
   if (h2d.bytes < SMALL_COPY_BYTES * h2d.count)
     return "Each copy has a fixed cost, however small it is. Upload the data as one tensor, and work on all of it at once.";
   return isLoad

@@ -36,7 +36,7 @@ export function busyMsOf(evidence: Evidence): number | undefined {
 /** What copies between devices cost. Queued ones run at the same time as each other, and as kernels. */
 export function copyMsBetweenCards({ profile, recorder }: Evidence): number {
   const exposedMs = sum(recorder.devices.values(), ({ links }) => links.exposedCopyMs);
-  const { ms, busyMs } = recorder.queuedCopies;
+  const { ms, busyMs } = recorder.copies.queued;
   return profile.transfers.d2d.ms - ms + Math.min(busyMs, exposedMs);
 }
 

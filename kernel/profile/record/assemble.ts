@@ -34,7 +34,7 @@ export function assemble(recorded: Recorded): Profile {
   const { recorder, wallMs, realMs, own } = recorded;
   const devices = deviceRows(recorded);
   const card = devices.map(({ name }) => modelledCardOf(name)).find(Boolean);
-  const { h2d, d2h } = recorder.internalCopies;
+  const { h2d, d2h } = recorder.copies.internal;
   const time = splitTime(recorded, card !== undefined);
   const lines = lineRows(recorded, card !== undefined);
   // The profile shows under this cell, even if a function of another one took it.
@@ -58,10 +58,10 @@ export function assemble(recorded: Recorded): Profile {
     marks: recorder.marks.rows(),
     ...recorder.costs?.finish(),
     compiledSteps: recorder.steps?.rows(),
-    transfers: recorder.transfers,
-    smallUploads: recorder.smallUploads,
+    transfers: recorder.copies.totals,
+    smallUploads: recorder.copies.smallUploads,
     waits: recorder.waits,
-    internalCopies: h2d.count + d2h.count > 0 ? recorder.internalCopies : undefined,
+    internalCopies: h2d.count + d2h.count > 0 ? recorder.copies.internal : undefined,
     otherWaits: recorder.otherWaits.count > 0 ? recorder.otherWaits : undefined,
     memory: devices[0].memory,
     devices,
@@ -248,7 +248,7 @@ function timeline({ recorder, wallMs }: Recorded, devices: DeviceRow[]): Timelin
         return { device: name, ...points, split: index === 0 ? split : undefined };
       }),
     transfers: DIRECTIONS.flatMap((direction) => {
-      const curve = recorder.transferCurves[direction];
+      const curve = recorder.copies.curves[direction];
       return curve ? { direction, ...curve.finish(wallMs) } : [];
     }),
     ...events,

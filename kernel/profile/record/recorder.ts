@@ -15,18 +15,18 @@ import { isVariableData } from "../../tfjs/backend/inspect";
 import { cursor, type SourceLine } from "../../session/position";
 import { clip } from "../../shared/format/escape";
 import { cardsIn, DIRECTION_NAMES, modelledCardOf } from "../../shared/profile/labels";
-import type { Direction, MarkRow } from "../../shared/profile";
+import type { MarkRow } from "../../shared/profile";
 import { type CostedOp, isProduct } from "./arithmetic";
 import { CompiledSteps, isCompiledStep } from "./compiled-steps";
+import { CopyTally } from "./copy-tally";
 import { Costs, type Payer } from "./costs";
-import { Curve } from "./curve";
 import { DeviceTally, readBasis } from "./device-tally";
 import { Marks } from "./marks";
 import { timeOfChange } from "./memory/card-time";
 import { MemoryLog } from "./memory/log";
 import { type SpanEvent, SpanLog } from "./span-log";
 import { SpanWindow } from "./span-window";
-import { addCopy, emptyTotal, LineTally, OpTally, type ShapeTally, UploadTally } from "./tallies";
+import { addCopy, LineTally, OpTally, type ShapeTally } from "./tallies";
 import { now } from "../../session/clock";
 import { findCost } from "../../costs/ops";
 import { knownDevices } from "../../devices/device";
@@ -70,13 +70,9 @@ export class Recorder implements Observer {
   readonly lines = new Map<SourceLine, LineTally>();
   readonly marks = new Marks();
   readonly memoryLog: MemoryLog;
-  readonly transfers = { h2d: emptyTotal(), d2h: emptyTotal(), d2d: emptyTotal() };
-  readonly transferCurves: Partial<Record<Direction, Curve>> = {};
-  readonly smallUploads = emptyTotal();
-  readonly uploads = new UploadTally();
+  readonly copies = new CopyTally();
   readonly waits = { count: 0, ms: 0 };
   readonly otherWaits = { count: 0, ms: 0 };
-  readonly internalCopies = { h2d: emptyTotal(), d2h: emptyTotal() };
   readonly setups = new Map<string, number>();
   readonly spans = new SpanWindow();
   readonly trace?: SpanLog;
@@ -85,8 +81,6 @@ export class Recorder implements Observer {
   readonly steps?: CompiledSteps;
   /** Time in ops that blocked the host. */
   computeMs = 0;
-  /** Their lengths added up, and the time in which any was under way. */
-  readonly queuedCopies = { ms: 0, busyMs: 0 };
   /** The serial of the first buffer made during the recording. */
   firstSerial = Infinity;
   origin = now();
@@ -99,7 +93,6 @@ export class Recorder implements Observer {
   private readonly batches = new BatchReader(isVariableData);
   private readonly graphOps = new WeakMap<CompiledGraph, CostedOp[]>();
   private launchedSinceWait = false;
-  private copiedUntil = 0;
 
   constructor(
     private readonly startBytes: Readonly<Record<string, number>>,
@@ -238,29 +231,16 @@ export class Recorder implements Observer {
       addCopy(line.implicit, bytes, ms);
       line.implicitRoute ||= `from ${from} to ${to}`;
     }
-    if (small) return addCopy(this.smallUploads, bytes, ms);
-    const total = this.transfers[direction];
-    addCopy(total, bytes, ms);
-    if (direction === "h2d") this.uploads.expect(bytes);
+    this.copies.add(event, start + ms - this.origin);
+    if (small) return;
     line.copies++;
     line.copied[direction] += bytes;
     for (const mark of this.marks.open) {
       if (direction !== "d2d") mark[`${direction}Bytes`] += bytes;
     }
-    const [name, curve] = [
-      `copy ${DIRECTION_NAMES[direction]}`,
-      (this.transferCurves[direction] ??= new Curve(0)),
-    ];
-    if (launchMs === undefined) {
-      curve.add(start + ms - this.origin, total.bytes);
+    const name = `copy ${DIRECTION_NAMES[direction]}`;
+    if (launchMs === undefined)
       return this.span({ name, track: "copies", sourceLine, start, ms, details: { bytes } });
-    }
-    // Queued copies overlap, and need not end in the order of their launches.
-    const end = start + ms - this.origin;
-    this.queuedCopies.ms += ms;
-    this.queuedCopies.busyMs += Math.max(0, Math.min(ms, end - this.copiedUntil));
-    this.copiedUntil = Math.max(this.copiedUntil, end);
-    curve.add(this.copiedUntil, total.bytes);
     line.linkMs += ms;
     line.queuedCopyMs += ms - launchMs;
     this.span({ name: `launch ${name}`, track: "host", sourceLine, start: now() - launchMs, ms: launchMs });
@@ -276,7 +256,7 @@ export class Recorder implements Observer {
 
   internalCopy({ direction, bytes, sourceLine, start, ms }: InternalCopyEvent): void {
     this.line(sourceLine).copyMs += ms;
-    addCopy(this.internalCopies[direction], bytes, ms);
+    addCopy(this.copies.internal[direction], bytes, ms);
     this.span({
       name: `internal copy ${DIRECTION_NAMES[direction]}`,
       track: "copies",
@@ -310,7 +290,7 @@ export class Recorder implements Observer {
     const ms = timeOfChange(event) - this.origin;
     this.device(event.device).changeMemory(event, ms);
     this.memoryLog.change(event, ms);
-    this.uploads.changeMemory(serial, change);
+    this.copies.uploads.changeMemory(serial, change);
     if (change > 0) {
       this.firstSerial = Math.min(this.firstSerial, serial);
       const line = this.line(sourceLine);
