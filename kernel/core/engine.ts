@@ -65,7 +65,7 @@ export interface Compiler {
   /** Whether, left to itself, it makes one pass over memory of several element-wise ops. */
   readonly fuses: boolean;
   /** False if the op needs the host while it runs, as when its shape depends on its data. */
-  accepts(node: Node, precision: Precision): boolean;
+  accepts(node: Node): boolean;
   /** It may run the graph on `inputs`, and changes none of them. The queue is empty. Throws `CompileError`. */
   compile(graph: Graph, inputs: readonly Value[], options: CompileOptions): Executable;
 }

@@ -26,13 +26,20 @@ export interface Graph {
   readonly updates: ReadonlyMap<number, number>;
 }
 
+type Slotted = Pick<Ref, "slot">;
+
+export interface Dataflow {
+  readonly inputs: Inputs<Slotted> | readonly Slotted[];
+  readonly outputs: readonly Slotted[];
+}
+
 /** For each node, the slots that are not needed after it. Those of parameters and of `kept` are not listed. */
-export function findLastUses(nodes: readonly Node[], kept: Iterable<number>): number[][] {
+export function findLastUses(nodes: readonly Dataflow[], kept: Iterable<number>): number[][] {
   const made = new Set(nodes.flatMap(({ outputs }) => outputs.map(({ slot }) => slot)));
   for (const slot of kept) made.delete(slot);
   return nodes
     .toReversed()
-    .map(({ inputs, outputs }) => [...outputs, ...Object.values(inputs)].map(({ slot }) => slot))
+    .map(({ inputs, outputs }) => [...outputs, ...Object.values<Slotted>(inputs)].map(({ slot }) => slot))
     .map((slots) => slots.filter((slot) => made.delete(slot)))
     .reverse();
 }

@@ -1,7 +1,7 @@
 // What kernels are written against: TensorFlow ops on values. Launching them and adding them to a
 // function are two implementations of `Ops`, so a compiled step runs the very ops of an eager one.
 import type { Attrs, Inputs, Value } from "./value";
-import type { Precision, NativeType } from "./formats";
+import type { NativeType } from "./formats";
 import type { FunctionProto } from "./protos";
 
 export type NativeValues = ArrayBufferView | Uint8Array[];
@@ -24,7 +24,6 @@ export type Native = Value<NativeBuffer, NativeType>;
 export type OpAttrs = Record<string, boolean | number | string | readonly (number | string)[] | undefined>;
 
 export interface Ops {
-  readonly precision: Precision;
   readonly onCard: boolean;
   /** XLA compiles the ops. */
   readonly isFused?: boolean;

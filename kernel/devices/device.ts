@@ -63,10 +63,7 @@ export class Device {
 
   /** Its engine, started on first use. */
   open(): Engine {
-    if (this.engine) return this.engine;
-    this.engine = openEngine(this);
-    openDevices.push(this);
-    return this.engine;
+    return (this.engine ??= openEngine(this));
   }
 }
 
@@ -78,9 +75,6 @@ export function connectEngines(open: (device: Device) => Engine): void {
 }
 
 export const knownDevices = new Map<string, Device>();
-
-/** Those that have an engine. */
-export const openDevices: Device[] = [];
 
 const groups: Device[] = [];
 

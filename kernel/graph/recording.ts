@@ -70,7 +70,7 @@ class Call implements Recording {
     if (!edge) return this.learn(segment, { kernel, inputs: refs, attrs }, runNow);
     if (edge.kind === "op" && !edge.isChecked) {
       edge.isChecked = true;
-      if (!device.engine!.compiler!.accepts(edge, segment.precision)) edge.kind = "eager";
+      if (!device.engine!.compiler!.accepts(edge)) edge.kind = "eager";
     }
     if (edge.kind === "eager" && segment.makesAny(refs)) return (this.flush(), runNow());
     if (edge.kind === "eager") return this.follow(segment, edge, runNow());

@@ -20,7 +20,6 @@ const MOVES =
 const ON_CARD = /MatMul|^Einsum$|^Conv|^Depthwise|^(AddV2|BiasAdd|Mul|RealDiv|Relu|Sub)$/;
 
 export class NarrowOps implements Ops {
-  readonly precision: Ops["precision"];
   readonly onCard: boolean;
   readonly isFused: Ops["isFused"];
   readonly call: Ops["call"];
@@ -33,7 +32,7 @@ export class NarrowOps implements Ops {
     /** False where a value on the way could pass the largest fp16, as a score of attention does. */
     private readonly mayRoundEarly: boolean,
   ) {
-    ({ precision: this.precision, onCard: this.onCard, isFused: this.isFused } = ops);
+    ({ onCard: this.onCard, isFused: this.isFused } = ops);
     if (ops.call)
       this.call = (definition, inputs, like) => ops.call!(definition, inputs.map(this.widen), like);
   }

@@ -266,9 +266,7 @@ describe("on a modelled card", () => {
     const { ops } = await watch(() => tf.grads(f)(inputs, dy));
     expect(ops.map((op) => op.name)).toEqual([name, `${name}Grad`]);
     expect(ops.map((op) => findCost(op.name).flops(op))).toEqual(flops);
-    const kernels = ops.map((op) =>
-      findOps(op.name, op.inputs, op.attrs, "fp32").ops.map((kernel) => kernel.name),
-    );
+    const kernels = ops.map((op) => findOps(op.name, op.inputs, op.attrs).ops.map((kernel) => kernel.name));
     expect(kernels).toEqual(
       name === "Linear" ? [["MatMul"], ["MatMul", "MatMul", "BiasAddGrad"]] : [[name], [`${name}Grad`]],
     );

@@ -7,7 +7,7 @@ import { platform } from "../../session/platform";
 import { formatBytes } from "../../shared/format/units";
 import { KINDS } from "../catalogue/kinds";
 import { machineBytes, processorCapacity } from "../catalogue/properties";
-import { type Device, openDevices } from "../device";
+import { type Device, knownDevices } from "../device";
 import { TENSOR_OVERHEAD_BYTES, tensorRecords } from "./tensors";
 
 /** For the type checker's process, the next op's work and the search itself. */
@@ -62,7 +62,7 @@ export function noteFreed(free: () => boolean): boolean {
 
 function machineLoad(): number {
   let load = tensorRecords.size * TENSOR_OVERHEAD_BYTES;
-  for (const device of openDevices) if (takesMachineMemory(device)) load += device.liveBytes;
+  for (const device of knownDevices.values()) if (takesMachineMemory(device)) load += device.liveBytes;
   return load;
 }
 

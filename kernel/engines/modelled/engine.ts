@@ -51,7 +51,7 @@ export class ModelledEngine implements Engine<ModelledBuffer> {
   readonly timeModel: TimeModel;
   readonly compiler: Compiler = {
     fuses: false,
-    accepts: (node, precision) => this.accepts(node, precision),
+    accepts: (node) => this.accepts(node),
     compile: (graph, _, { precision }) => this.compile(graph, precision),
   };
   readonly queue: ModelledQueue;
@@ -168,9 +168,10 @@ export class ModelledEngine implements Engine<ModelledBuffer> {
     this.queue.copy(copyTime(this.card, { direction, bytes }));
   }
 
-  private accepts({ kernel, inputs, attrs }: Node, precision: Precision): boolean {
+  private accepts({ kernel, inputs, attrs }: Node): boolean {
     try {
-      this.plans.find(kernel, inputs, attrs, precision);
+      // The precision changes only its time.
+      this.plans.find(kernel, inputs, attrs, "fp32");
       return !SHAPE_NEEDS_VALUES.test(kernel);
     } catch (error) {
       if (error instanceof NoKernelError) return false;

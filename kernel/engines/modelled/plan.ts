@@ -52,8 +52,6 @@ class ShapeOps implements Ops {
   readonly onCard = true;
   readonly launched: Op[] = [];
 
-  constructor(readonly precision: Precision) {}
-
   one(op: string, inputs: readonly Native[], attrs?: OpAttrs): Native {
     return this.all(op, inputs, attrs)[0];
   }
@@ -86,13 +84,8 @@ class ShapeOps implements Ops {
 }
 
 /** Throws `NoKernelError` where `cuda` would. */
-export function findOps(
-  kernel: string,
-  inputs: Operands,
-  attrs: Attrs,
-  precision: Precision,
-): Pick<KernelPlan, "outputs" | "ops"> {
-  const ops = new ShapeOps(precision);
+export function findOps(kernel: string, inputs: Operands, attrs: Attrs): Pick<KernelPlan, "outputs" | "ops"> {
+  const ops = new ShapeOps();
   const blanks: Inputs<Native> = {};
   const owners = new Map<NativeBuffer, string>();
   // Kernels take every float for float32. A card's read and write the real types, with no casts.
@@ -154,7 +147,7 @@ export class KernelPlans {
     }
     const found = attrs.forEach
       ? planForEach(inputs, attrs as never, (...step) => this.find(...step, precision).outputs)
-      : findOps(kernel, inputs, attrs, precision);
+      : findOps(kernel, inputs, attrs);
     return { ...found, kernels: found.ops.map((op) => this.timeOf(op, precision)) };
   }
 

@@ -59,7 +59,7 @@ export class ParallelEngine implements Engine<Replicas> {
     if (!first.compiler) return;
     this.compiler = {
       fuses: first.compiler.fuses,
-      accepts: (node, precision) => !exchanges(node.kernel) && first.compiler!.accepts(node, precision),
+      accepts: (node) => !exchanges(node.kernel) && first.compiler!.accepts(node),
       compile: (graph, inputs, options) => this.compile(graph, inputs as Parallel[], options),
     };
   }

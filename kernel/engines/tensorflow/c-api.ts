@@ -159,20 +159,16 @@ export class Words {
   }
 
   static of(values: readonly number[]): Words {
-    return new Words(values.length).set(values);
+    const words = new Words(values.length);
+    values.forEach((value, index) =>
+      words.raw.set([value % 2 ** 32, Math.floor(value / 2 ** 32)], 2 * index),
+    );
+    return words;
   }
 
   /** Faster to pass than `raw`, and valid while this object lives. */
   get address(): Pointer {
     return (this.start ||= c.memmove(this.raw, 0, 0));
-  }
-
-  set(values: readonly number[]): this {
-    for (let index = 0; index < values.length; index++) {
-      this.raw[index * 2] = values[index] % 2 ** 32;
-      this.raw[index * 2 + 1] = Math.floor(values[index] / 2 ** 32);
-    }
-    return this;
   }
 
   at(index: number): number {

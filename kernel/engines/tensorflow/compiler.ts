@@ -8,7 +8,6 @@ import {
   type Compiler,
   type Executable,
   type LaunchContext,
-  type Precision,
   type Value,
 } from "../../core/engine";
 import type { Graph, Node, Ref } from "../../core/graph";
@@ -33,12 +32,12 @@ export class TensorFlowCompiler implements Compiler {
     this.fuses = !launcher.onCard;
   }
 
-  accepts({ kernel, inputs, attrs }: Node, precision: Precision): boolean {
+  accepts({ kernel, inputs, attrs }: Node): boolean {
     const types = flatInputs(inputs, ({ shape, dtype }: Ref) => ({ shape, dtype }));
-    const key = JSON.stringify([kernel, types, attrs, precision]);
+    const key = JSON.stringify([kernel, types, attrs]);
     if (this.answers.size >= MAX_ANSWERS) this.answers.clear();
     if (!this.answers.has(key)) {
-      const builder = this.launcher.newFunction(precision);
+      const builder = this.launcher.newFunction();
       try {
         runKernel(
           builder,
@@ -58,14 +57,15 @@ export class TensorFlowCompiler implements Compiler {
     return this.answers.get(key)!;
   }
 
-  compile(graph: Graph, inputs: readonly Value[], { precision, xla }: CompileOptions): Executable {
+  compile(graph: Graph, inputs: readonly Value[], options: CompileOptions): Executable {
+    const { xla } = options;
     // On a processor, XLA fuses element-wise ops well and runs convolutions badly.
     const suitsXla = this.fuses && !graph.nodes.some(({ kernel }) => /Conv|Pool/.test(kernel));
     const usesXla = (xla ?? suitsXla) && graph.nodes.length <= MAX_XLA_NODES;
     try {
-      return this.build(graph, inputs, precision, usesXla);
+      return this.build(graph, inputs, usesXla);
     } catch (error) {
-      if (usesXla && xla === undefined) return this.compile(graph, inputs, { precision, xla: false });
+      if (usesXla && xla === undefined) return this.compile(graph, inputs, { ...options, xla: false });
       if (error instanceof AllocationError) throw error;
       throw new CompileError(
         `${usesXla ? "XLA" : "TensorFlow"} refused it (${messageOf(error).split("\n")[0]})`,
@@ -73,11 +73,11 @@ export class TensorFlowCompiler implements Compiler {
     }
   }
 
-  private build(graph: Graph, inputs: readonly Value[], precision: Precision, xla: boolean): Executable {
+  private build(graph: Graph, inputs: readonly Value[], xla: boolean): Executable {
     const { launcher } = this;
     // A device with a queue must be able to restore a variable.
     const updates: Graph["updates"] = xla && !launcher.queue ? graph.updates : new Map();
-    const plan = this.lower({ ...graph, updates }, precision, xla);
+    const plan = this.lower({ ...graph, updates }, xla);
     const run = (given: readonly Value[], context?: LaunchContext): Value[] => {
       const outputs = this.call(plan, given as Native[], context).values();
       return graph.results.map(({ shape }, index) =>
@@ -98,12 +98,9 @@ export class TensorFlowCompiler implements Compiler {
     return { run, writesOver: updates.size > 0 };
   }
 
-  private lower({ parameters, nodes, results, updates }: Graph, precision: Precision, xla: boolean): Plan {
+  private lower({ parameters, nodes, results, updates }: Graph, xla: boolean): Plan {
     const { launcher } = this;
-    const builder =
-      xla && this.fuses
-        ? new XlaBuilder(precision, launcher.queue !== undefined)
-        : launcher.newFunction(precision);
+    const builder = xla && this.fuses ? new XlaBuilder(launcher.queue !== undefined) : launcher.newFunction();
     const slots = new Map<number, Native>();
     const valueOf = ({ slot, shape }: Ref): Native => viewOf(slots.get(slot)!, shape);
     const updated = new Set(updates.values());

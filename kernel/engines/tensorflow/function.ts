@@ -1,5 +1,5 @@
 // Gathers ops into one TensorFlow function, which is then launched as a single op.
-import { codeOf, sameShape, storedAs, type Precision, type NativeType } from "../../core/engine";
+import { codeOf, sameShape, storedAs, type NativeType } from "../../core/engine";
 import { c } from "./c-api";
 import type { Context, Target } from "./context";
 import { NativeOp } from "./native-op";
@@ -41,7 +41,6 @@ export class FunctionBuilder implements Ops {
   private costMs = 0;
 
   constructor(
-    readonly precision: Precision,
     /** TensorFlow wants a function's int32 parameters and results on the host, so elsewhere each passes as float32. */
     private readonly isOffHost: boolean,
   ) {}

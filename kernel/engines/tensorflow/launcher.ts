@@ -3,8 +3,6 @@ import { HandleBuffer, handleIn } from "./buffer";
 import type { Queue } from "../../core/queue";
 import {
   AllocationError,
-  isQuantized,
-  layoutOf,
   sameShape,
   sizeOf,
   storedAs,
@@ -12,7 +10,6 @@ import {
   type Attrs,
   type Inputs,
   type LaunchContext,
-  type Precision,
   type Value,
   type NativeType,
 } from "../../core/engine";
@@ -67,10 +64,6 @@ export class Launcher implements Ops {
     this.plans = new Plans(target, () => this.scripts.clear());
   }
 
-  get precision(): Precision {
-    return this.launch.precision;
-  }
-
   /** Runs the ops of one kernel, and releases all that they made but its results. */
   scoped(launch: LaunchContext | undefined, work: () => Native[]): Native[] {
     const epoch = this.queue?.epoch ?? 0;
@@ -98,7 +91,7 @@ export class Launcher implements Ops {
     if (this.scripts.size >= MAX_SCRIPTS) this.scripts.clear();
     const script =
       this.scripts.find(name, values, attrs) ??
-      this.scripts.add(name, values, attrs, new Script(this, this.plans, kernel, inputs, attrs));
+      this.scripts.add(name, values, attrs, new Script(this.onCard, this.plans, kernel, inputs, attrs));
     return script.run(this, values);
   }
 
@@ -143,11 +136,7 @@ export class Launcher implements Ops {
     dtype: NativeType,
     shape: readonly number[] = shapeOfHandle(handle),
   ): Native {
-    const buffer = new HandleBuffer(
-      this.target,
-      handle,
-      isQuantized(dtype) ? layoutOf(shape, dtype).stored : shape,
-    );
+    const buffer = new HandleBuffer(this.target, handle, storedAs({ shape, dtype }).shape);
     this.made.push(buffer);
     return { shape, dtype, buffer };
   }
@@ -183,8 +172,8 @@ export class Launcher implements Ops {
   /** Called before each copy to the device. */
   beforeCopy(_bytes: number): void {}
 
-  newFunction(precision: Precision): FunctionBuilder {
-    return new FunctionBuilder(precision, this.queue !== undefined);
+  newFunction(): FunctionBuilder {
+    return new FunctionBuilder(this.queue !== undefined);
   }
 
   release(buffer: NativeBuffer): void {

@@ -1,6 +1,5 @@
 // A function for a card. TensorFlow would put a copy, and with it a wait, on each edge that joins the
 // card's memory to the host's. It would do so out of a profile's sight, so no such edge is made.
-import type { Precision } from "../../../core/engine";
 import { FunctionBuilder } from "../function";
 import { bitcast, type Native, type OpAttrs } from "../../../core/ops";
 import { keepOnCard } from "./integers";
@@ -10,11 +9,8 @@ import { READS_BACK, type Registry } from "./registry";
 export class CardFunctionBuilder extends FunctionBuilder {
   override readonly onCard = true;
 
-  constructor(
-    precision: Precision,
-    private readonly registry: Registry,
-  ) {
-    super(precision, true);
+  constructor(private readonly registry: Registry) {
+    super(true);
   }
 
   override all(op: string, inputs: readonly Native[], attrs?: OpAttrs): Native[] {

@@ -1,7 +1,7 @@
 // Launches ops on a card, from the calling thread, as PyTorch does. Every value lies in the card's memory,
 // and TensorFlow may copy nothing unasked, so each copy and each wait is made here and announced.
 import { handleIn } from "../buffer";
-import { AllocationError, LITERAL_BYTES, NoKernelError, bytesOf, type Precision } from "../../../core/engine";
+import { AllocationError, LITERAL_BYTES, NoKernelError, bytesOf } from "../../../core/engine";
 import type { Pointer } from "../c-api";
 import { HOST } from "../context";
 import { Launcher } from "../launcher";
@@ -58,8 +58,8 @@ export class CardLauncher extends Launcher {
     this.queue.waitForStream();
   }
 
-  override newFunction(precision: Precision): CardFunctionBuilder {
-    return new CardFunctionBuilder(precision, this.registry);
+  override newFunction(): CardFunctionBuilder {
+    return new CardFunctionBuilder(this.registry);
   }
 
   protected override makeConstant(value: Native, values: NativeValues): Pointer {
