@@ -73,7 +73,7 @@ export class XlaBuilder extends FunctionBuilder {
     const resultSize = (sizeOf(a.shape) / a.shape[rows]) * b.shape[columns];
     if (transposeA && !transposeB && sizeOf(a.shape) >= Math.max(MIN_SIZE, sizeOf(b.shape) + resultSize + 1))
       return this.one("Transpose", [this.product(b, a, true, false), ints([...batch, columns, rows])]);
-    // Behind a barrier the transpose is stored, and a batch of small products then gets XLA's fast kernel.
+    // Behind a barrier the transpose is stored, and a batched product then gets XLA's fast kernel.
     if (transposeA && batch.length > 0) {
       const stored = this.barrier(this.one("Transpose", [a, ints([...batch, columns, rows])]));
       return this.product(stored, b, false, transposeB);
