@@ -20,8 +20,9 @@ const PROTOTYPES = {
   TF_NewBuffer: "ptr()",
   TF_DeleteBuffer: "void(ptr)",
   TF_NewBufferFromString: "ptr(void *, size_t)",
-  TF_AllocateTensor: "ptr(int, void *, int, size_t)",
+  TF_AllocateTensor: "ptr(int, ptr, int, size_t)",
   TF_DeleteTensor: "void(ptr)",
+  TF_TensorBitcastFrom: "void(ptr, int, ptr, ptr, int, ptr)",
   TF_TensorData: "ptr(ptr)",
   TF_TensorByteSize: "size_t(ptr)",
   TF_StringInit: "void(ptr)",
@@ -160,15 +161,18 @@ export class Words {
 
   static of(values: readonly number[]): Words {
     const words = new Words(values.length);
-    values.forEach((value, index) =>
-      words.raw.set([value % 2 ** 32, Math.floor(value / 2 ** 32)], 2 * index),
-    );
+    values.forEach((value, index) => words.set(index, value));
     return words;
   }
 
   /** Faster to pass than `raw`, and valid while this object lives. */
   get address(): Pointer {
     return (this.start ||= c.memmove(this.raw, 0, 0));
+  }
+
+  set(index: number, value: number): void {
+    this.raw[index * 2] = value;
+    this.raw[index * 2 + 1] = Math.floor(value / 2 ** 32);
   }
 
   at(index: number): number {

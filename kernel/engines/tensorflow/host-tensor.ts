@@ -3,12 +3,21 @@ import type { NativeValues } from "../../core/ops";
 import { AllocationError, bytesOf, codeOf, isHalf, sizeOf, TYPES, type NativeType } from "../../core/engine";
 import { fromHalves } from "../narrow-values";
 import { c, readBytes, Words, type Pointer } from "./c-api";
-import { check, status } from "./status";
+import { check, failed, lastError, status } from "./status";
 
 /** Of TensorFlow's record of one string, which may point to the text. */
 const STRING_BYTES = 24;
 
-const NO_AXES = new Words(1);
+/** TensorFlow ends the process for more. */
+const MAX_AXES = 253;
+const sizes = new Words(MAX_AXES);
+
+/** A shape as C takes it, until the next call. */
+function sizesOf(shape: readonly number[]): Pointer {
+  if (shape.length > MAX_AXES) throw new Error(`A tensor can have ${MAX_AXES} axes, not ${shape.length}.`);
+  for (let axis = 0; axis < shape.length; axis++) sizes.set(axis, shape[axis]);
+  return sizes.address;
+}
 
 export function typeNamed(code: number): NativeType {
   const name = (Object.keys(TYPES) as NativeType[]).find((name) => codeOf(name) === code);
@@ -23,12 +32,7 @@ export function newHostTensor(values: NativeValues, shape: readonly number[], dt
   if (!Array.isArray(values) && values.byteLength < length) {
     throw new Error(`${values.byteLength} bytes cannot fill a ${dtype} tensor of shape [${shape}]`);
   }
-  const tensor = c.TF_AllocateTensor(
-    codeOf(dtype),
-    (shape.length > 0 ? Words.of(shape) : NO_AXES).raw,
-    shape.length,
-    length,
-  );
+  const tensor = c.TF_AllocateTensor(codeOf(dtype), sizesOf(shape), shape.length, length);
   const data = tensor && c.TF_TensorData(tensor);
   if (length === 0) return tensor;
   if (!data) throw new AllocationError("the host has no memory for the tensor", length);
@@ -68,6 +72,16 @@ export function handleOfTensor(tensor: Pointer): Pointer {
 
 export function newHostHandle(values: NativeValues, shape: readonly number[], dtype: NativeType): Pointer {
   return handleOfTensor(newHostTensor(values, shape, dtype));
+}
+
+/** A new handle of the same buffer. This takes a fraction of the time of a `Reshape` op. */
+export function viewHandle(handle: Pointer, shape: readonly number[], dtype: NativeType): Pointer {
+  const axes = sizesOf(shape);
+  const tensor = check(c.TFE_TensorHandleResolve(handle, status()));
+  c.TF_TensorBitcastFrom(tensor, codeOf(dtype), tensor, axes, shape.length, status());
+  if (!failed()) return handleOfTensor(tensor);
+  c.TF_DeleteTensor(tensor);
+  throw lastError();
 }
 
 /** Blocks until the handle is ready. Types that tfjs lacks arrive as the nearest one that it has. */

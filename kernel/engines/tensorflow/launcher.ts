@@ -14,7 +14,7 @@ import {
   type NativeType,
 } from "../../core/engine";
 import { c, type Pointer } from "./c-api";
-import { newHostHandle, shapeOfHandle } from "./host-tensor";
+import { newHostHandle, shapeOfHandle, viewHandle } from "./host-tensor";
 import { FunctionBuilder } from "./function";
 import type { Target } from "./context";
 import {
@@ -213,7 +213,9 @@ export class Launcher implements Ops {
     buffer.viewsEpoch = epoch;
     const known = buffer.views?.find((view) => sameShape(view.shape, shape));
     if (known) return known.handle;
-    const handle = this.keep(this.one("Reshape", [{ shape: buffer.shape, dtype, buffer }, ints(shape)]));
+    const handle = this.queue
+      ? this.keep(this.one("Reshape", [{ shape: buffer.shape, dtype, buffer }, ints(shape)]))
+      : viewHandle(buffer.handle, shape, dtype);
     (buffer.views ??= []).push({ shape, handle });
     return handle;
   }

@@ -1,7 +1,7 @@
 // An op's attributes and outputs, worked out before it runs. Asking a queued op for its shape would
 // wait for it, so the shapes come from TensorFlow's inference on a graph of that one op.
 import { NoKernelError, codeOf, type NativeType } from "../../core/engine";
-import { c, takeBuffer, Words, type Pointer } from "./c-api";
+import { c, takeBuffer, type Pointer } from "./c-api";
 import { typeNamed } from "./host-tensor";
 import type { Native, OpAttrs } from "../../core/ops";
 import type { AttrProto, NodeProto, OpProto } from "../../core/protos";
@@ -75,9 +75,10 @@ function sourceNode(name: string, input: Native): NodeProto {
 function inferredShape(graph: Pointer, output: object): number[] | undefined {
   const rank = c.TF_GraphGetTensorNumDims(graph, output, status());
   if (rank < 0) return undefined;
-  const sizes = new Words(rank);
-  c.TF_GraphGetTensorShape(graph, output, sizes.raw, rank, status());
-  const shape = Array.from({ length: rank }, (_, axis) => sizes.at(axis));
+  // Not `Words`, which gives floats. V8 would spread those to every shape, and optimise all code that reads one again.
+  const sizes = new BigInt64Array(rank);
+  c.TF_GraphGetTensorShape(graph, output, sizes, rank, status());
+  const shape = Array.from(sizes, Number);
   return shape.includes(-1) ? undefined : shape;
 }
 
