@@ -22,6 +22,9 @@ const OPS: Record<string, (x: tf.Tensor) => tf.Tensor> = {
   "scaled cross-entropy": (x) =>
     tf.losses.softmaxCrossEntropy(tf.onesLike(x), x.mul(1.3), undefined, 0, tf.Reduction.NONE),
   "a weight's gradient": (x) => tf.matMul(x.reshape([80, 64]), tf.ones([80, 3]).cumsum(1), true),
+  "a gradient over many rows": (x) => tf.matMul(x.reshape([640, 8]), tf.ones([640, 12]).cumsum(1), true),
+  "many rows with both transposed": (x) =>
+    tf.matMul(x.reshape([640, 8]), tf.ones([3, 640]).cumsum(0), true, true),
   "a batch's gradient": (x) => tf.matMul(x, tf.ones([4, 20, 3]).cumsum(2), true),
   "a batch with both transposed": (x) => tf.matMul(x, tf.ones([4, 3, 20]).cumsum(1), true, true),
   "a batch's larger gradient": (x) => tf.matMul(x, tf.ones([4, 20, 80]).cumsum(2), true),

@@ -7,6 +7,8 @@ import { FunctionBuilder } from "./function";
 const MIN_SIZE = 4096;
 /** A fused reduction adds its terms in turn, so its error grows with the length of a row. */
 const MAX_FUSED_ROW = 1024;
+/** With fewer rows, storing a matrix's transpose takes about as long as it saves. */
+const MIN_STORED_ROWS = 512;
 
 export class XlaBuilder extends FunctionBuilder {
   readonly isFused = true;
@@ -73,8 +75,8 @@ export class XlaBuilder extends FunctionBuilder {
     const resultSize = (sizeOf(a.shape) / a.shape[rows]) * b.shape[columns];
     if (transposeA && !transposeB && sizeOf(a.shape) >= Math.max(MIN_SIZE, sizeOf(b.shape) + resultSize + 1))
       return this.one("Transpose", [this.product(b, a, true, false), ints([...batch, columns, rows])]);
-    // Behind a barrier the transpose is stored, and a batched product then gets XLA's fast kernel.
-    if (transposeA && batch.length > 0) {
+    // Behind a barrier the transpose is stored, and the product then gets XLA's fast kernel.
+    if (transposeA && (batch.length > 0 || a.shape[rows] >= MIN_STORED_ROWS)) {
       const stored = this.barrier(this.one("Transpose", [a, ints([...batch, columns, rows])]));
       return this.product(stored, b, false, transposeB);
     }
