@@ -59,8 +59,11 @@ export function literal(
 
 /** An argument that decides a shape, such as axes or sizes. */
 export function ints(values: number | readonly number[], shape?: readonly number[]): Native {
-  if (typeof values === "number") return literal(Int32Array.of(values), [], "int32", true);
-  return literal(Int32Array.from(values), shape ?? [values.length], "int32", true);
+  if (typeof values === "number") return ints([values], []);
+  // `Int32Array.from` leaves JavaScript, which takes longer than this loop.
+  const contents = new Int32Array(values.length);
+  for (let at = 0; at < values.length; at++) contents[at] = values[at];
+  return literal(contents, shape ?? [values.length], "int32", true);
 }
 
 export function longs(values: readonly number[]): Native {

@@ -17,8 +17,8 @@ const ROUNDING_MS = 1e-6;
 let announcedMs = 0;
 
 /** A clock that stands still during announced copies, waits and set-up. */
-export function launchClock(): number {
-  return now() - announcedMs;
+export function launchClock(time = now()): number {
+  return time - announcedMs;
 }
 
 /** The start to announce for the time since a reading of `launchClock`, less what was announced meanwhile. */

@@ -48,5 +48,5 @@ const OP_NAMES: Record<string, string> = {
 
 /** A kernel, by the name of the function that a user calls. */
 export function opName(kernel: string): string {
-  return OP_NAMES[kernel] ?? kernel.replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase());
+  return (OP_NAMES[kernel] ??= kernel.replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase()));
 }

@@ -18,6 +18,14 @@ export interface OpEvent extends Shapes {
   /** Set where the source knows its costs better than the shapes tell. */
   flops?: number;
   bytes?: number;
+  /** What observers keep until `opTimed`. It is on the event, so nothing leaks if the op is never timed. */
+  notes?: OpNote;
+}
+
+/** One observer's, and then those of the others. */
+export interface OpNote {
+  observer: Observer;
+  next: OpNote | undefined;
 }
 
 export interface TransferEvent {

@@ -25,7 +25,7 @@ export function buildGraph(
   const parameters = new Map<number, Ref>();
   for (const { inputs } of nodes) {
     for (const ref of Object.values(inputs))
-      if (segment.parameters.has(ref.slot) && !parameters.has(ref.slot)) parameters.set(ref.slot, ref);
+      if (segment.parameters[ref.slot] && !parameters.has(ref.slot)) parameters.set(ref.slot, ref);
   }
   const order = [...parameters.keys()];
   const graph: Graph = {
@@ -38,9 +38,7 @@ export function buildGraph(
       ),
     ),
   };
-  const inputs = graph.parameters.map(({ slot, shape }) =>
-    viewOf(segment.parameters.get(slot)!.value, shape),
-  );
+  const inputs = graph.parameters.map(({ slot, shape }) => viewOf(segment.parameters[slot]!.value, shape));
   const executable = compileOn(device, graph, inputs, xla);
   const fused = executable.schedule;
   return {

@@ -246,16 +246,14 @@ function viewIn(
 /** From the slot of each variable's new value to that of its old one. No slot is in two pairs. */
 function findUpdates(segment: Segment): Map<number, number> {
   const updates = new Map<number, number>();
-  const taken = new Set<number | undefined>([undefined]);
+  const isTaken: boolean[] = [];
   for (const { old, current } of segment.assignments) {
     const now = current();
-    const [from, to] = [
-      segment.slotOf(old),
-      now.refs > 0 && now.allocation.isDeferred ? segment.slotOf(now) : undefined,
-    ];
-    if (taken.has(from) || taken.has(to)) continue;
-    taken.add(from).add(to);
-    updates.set(to!, from!);
+    const from = segment.slotOf(old);
+    const to = now.refs > 0 && now.allocation.isDeferred ? segment.slotOf(now) : undefined;
+    if (from === undefined || to === undefined || isTaken[from] || isTaken[to]) continue;
+    isTaken[from] = isTaken[to] = true;
+    updates.set(to, from);
   }
   return updates;
 }

@@ -1,5 +1,4 @@
 // The two ways to run a segment's deferred ops: as one launch, or one by one.
-import type { Device } from "../devices/device";
 import { deferBoundsCheck } from "../devices/faults/guards";
 import { type Launched, launchOn } from "../devices/dispatch/launch";
 import { Allocation } from "../devices/memory/ledger";
@@ -30,27 +29,31 @@ class Workspace extends Allocation {
 export function runGraph(segment: Segment, graph: CompiledGraph): void {
   const { device, parameters } = segment;
   const { executable, checks } = graph;
-  const inputs: Inputs<Storage> = {};
-  graph.parameters.forEach(({ slot, shape }, index) => {
-    const storage = parameters.get(slot)!;
+  const given = graph.parameters.map(({ slot, shape }) => {
+    const storage = parameters[slot]!;
     storage.value = viewOf(storage.value, shape);
-    // V8 loops over an object much faster if its keys are not numbers.
-    inputs[nameOf(index)] = storage;
+    return storage;
   });
   if (executable.writesOver) {
     const replaced = countReplaced(segment);
     for (const index of graph.updates.values())
-      inputs[nameOf(index)] = donate(segment, graph.parameters[index].slot, replaced);
+      given[index] = donate(segment, graph.parameters[index].slot, replaced);
   }
+  const inputs: Inputs<Storage> = {};
+  // V8 loops over an object much faster if its keys are not numbers.
+  given.forEach((storage, index) => (inputs[nameOf(index)] = storage));
 
   let ownChecks: (PendingCheck | undefined)[] = [];
-  const run = (_: Device, values: Inputs, context: LaunchContext): Launched => {
+  const run = ({ waitForShape, precision }: LaunchContext): Launched => {
     reserve(device, graph.peakBytes);
     const workspace = new Workspace(device, undefined, graph.peakBytes);
     workspace.retain();
     let outputs: Value[];
     try {
-      outputs = executable.run(Object.values(values), { ...context, reserve() {} });
+      outputs = executable.run(
+        given.map(({ value }) => value),
+        { reserve() {}, waitForShape, precision },
+      );
     } finally {
       workspace.release();
     }
@@ -65,7 +68,7 @@ export function runGraph(segment: Segment, graph: CompiledGraph): void {
   const inherited = device.pending.checks.length > 0 ? inheritChecks(segment, graph, ownChecks) : undefined;
   results.forEach((result, index) => {
     const { slot } = graph.results[index];
-    result.pendingCheck = inherited?.get(slot);
+    result.pendingCheck = inherited?.[slot];
     segment.resolve(slot, result);
     result.release();
   });
@@ -84,15 +87,15 @@ function countReplaced({ assignments }: Segment): Map<Allocation, number> {
 
 /** A variable's old value, in a buffer that can be written over. It is copied if any tensor still shows it. */
 function donate({ device, parameters }: Segment, slot: number, replaced: Map<Allocation, number>): Storage {
-  const storage = parameters.get(slot)!;
+  const storage = parameters[slot]!;
   const { allocation, value } = storage;
   const isAlone = allocation.sharers === 1 + (replaced.get(allocation) ?? 0);
   if (!isAlone) reserve(device, bytesOf(value));
   const writable = device.engine!.donate!(value, isAlone);
   if (writable === value) return storage;
-  parameters.set(slot, Storage.own(device, writable, false));
+  const own = (parameters[slot] = Storage.own(device, writable, false));
   storage.release();
-  return parameters.get(slot)!;
+  return own;
 }
 
 /** As in eager code, a bad index makes invalid only what was computed from it. */
@@ -100,13 +103,13 @@ function inheritChecks(
   { device: { pending }, parameters }: Segment,
   { ops, checks }: CompiledGraph,
   own: (PendingCheck | undefined)[],
-): Map<number, PendingCheck | undefined> {
-  const bySlot = new Map([...parameters].map(([slot, { pendingCheck }]) => [slot, pendingCheck]));
+): (PendingCheck | undefined)[] {
+  const bySlot = parameters.map((storage) => storage?.pendingCheck);
   const byOp = new Map(checks.map(({ op }, index) => [op, own[index]]));
   ops.forEach(({ inputs, outputs }, op) => {
     let check = pending.either(undefined, byOp.get(op));
-    for (const name in inputs) check = pending.either(check, bySlot.get(inputs[name].slot));
-    for (const { slot } of outputs) bySlot.set(slot, check);
+    for (const name in inputs) check = pending.either(check, bySlot[inputs[name].slot]);
+    for (const { slot } of outputs) bySlot[slot] = check;
   });
   return bySlot;
 }
@@ -115,7 +118,7 @@ export function runOneByOne(segment: Segment, kept: number[]): void {
   const { device, ops, parameters, sourceLines, origins } = segment;
   const made = new Map<number, Storage>();
   const viewFor = ({ slot, shape }: Ref): Storage => {
-    const storage = made.get(slot) ?? parameters.get(slot)!;
+    const storage = made.get(slot) ?? parameters[slot]!;
     return storage.share(viewOf(storage.value, shape));
   };
   const lastUses = findLastUses(ops, kept);

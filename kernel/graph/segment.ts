@@ -14,6 +14,7 @@ import type { Edge, Vertex } from "./cache";
 class Deferred extends Allocation {
   override readonly isDeferred = true;
   readonly storages: Storage[] = [];
+  slot = -1;
 
   override retain(storage: Storage): void {
     this.storages.push(storage);
@@ -35,9 +36,11 @@ export class Segment {
   sourceLines: SourceLine[] = [];
   origins: Origin[] = [];
   /** By slot, the outside tensors that deferred ops use. */
-  parameters = new Map<number, Storage>();
+  parameters: (Storage | undefined)[] = [];
   assignments: Assignment[] = [];
-  private deferred = new Map<number, Deferred>();
+  /** By slot. */
+  private deferred: (Deferred | undefined)[] = [];
+  /** Of the buffers that are not deferred. */
   private readonly slots = new Map<Allocation, number>();
   /** By slot: whether one of its ops makes it. */
   private readonly isResult: boolean[] = [];
@@ -52,16 +55,18 @@ export class Segment {
 
   /** The first use of an outside tensor makes it a parameter. */
   refOf(storage: Storage): Ref {
-    let slot = this.slots.get(storage.allocation);
+    let slot = this.slotOf(storage);
     if (slot === undefined) {
-      slot = this.addSlot(storage.allocation, false);
-      if (this.defers) this.parameters.set(slot, storage.share());
+      slot = this.addSlot(false);
+      this.slots.set(storage.allocation, slot);
+      if (this.defers) this.parameters[slot] = storage.share();
     }
     return { slot, shape: storage.value.shape, dtype: storage.value.dtype };
   }
 
   slotOf({ allocation }: Storage): number | undefined {
-    return this.slots.get(allocation);
+    const isOwn = allocation instanceof Deferred && this.deferred[allocation.slot] === allocation;
+    return isOwn ? allocation.slot : this.slots.get(allocation);
   }
 
   makesAny(refs: Inputs<Ref>): boolean {
@@ -69,7 +74,9 @@ export class Segment {
   }
 
   addResult({ allocation, value: { shape, dtype } }: Storage): Ref {
-    return { slot: this.addSlot(allocation, true), shape, dtype };
+    const slot = this.addSlot(true);
+    this.slots.set(allocation, slot);
+    return { slot, shape, dtype };
   }
 
   defer(op: Edge, committed: boolean): Storage[] {
@@ -79,7 +86,8 @@ export class Segment {
     return op.outputs.map(({ shape, dtype }) => {
       const value = { shape, dtype, buffer: undefined };
       const allocation = new Deferred(this.device, undefined, bytesOf(value));
-      this.deferred.set(this.addSlot(allocation, true), allocation);
+      allocation.slot = this.addSlot(true);
+      this.deferred[allocation.slot] = allocation;
       return new Storage(value, allocation, committed);
     });
   }
@@ -87,15 +95,15 @@ export class Segment {
   /** The slots of the deferred results that a tensor still holds. */
   keptSlots(): number[] {
     const kept: number[] = [];
-    for (const [slot, { storages }] of this.deferred)
-      if (storages.some(({ refs }) => refs > 0)) kept.push(slot);
+    for (const result of this.deferred)
+      if (result?.storages.some(({ refs }) => refs > 0)) kept.push(result.slot);
     return kept;
   }
 
   /** Gives the tensors of a slot their data. `result` stays the caller's. */
   resolve(slot: number, result: Storage): void {
     this.slots.set(result.allocation, slot);
-    const { storages, spread } = this.deferred.get(slot)!;
+    const { storages, spread } = this.deferred[slot]!;
     result.allocation.spread = spread;
     for (const storage of storages) {
       if (storage.refs <= 0) continue;
@@ -109,26 +117,20 @@ export class Segment {
   /** Ends the deferring. Without `hasRun`, variables go back to their old values, and results become invalid. */
   settle(hasRun: boolean): void {
     const { assignments, parameters, deferred } = this;
-    Object.assign(this, {
-      defers: false,
-      ops: [],
-      assignments: [],
-      parameters: new Map(),
-      deferred: new Map(),
-    });
+    this.defers = false;
+    [this.ops, this.assignments, this.parameters, this.deferred] = [[], [], [], []];
     try {
       for (const assignment of hasRun ? assignments : assignments.toReversed())
         assignment[hasRun ? "commit" : "undo"]();
     } finally {
-      for (const storage of [...parameters.values(), ...assignments.map(({ old }) => old)]) storage.release();
-      if (!hasRun) for (const { storages } of deferred.values()) storages.forEach(invalidate);
+      for (const storage of parameters) storage?.release();
+      for (const { old } of assignments) old.release();
+      if (!hasRun) for (const result of deferred) result?.storages.forEach(invalidate);
     }
   }
 
-  private addSlot(allocation: Allocation, isResult: boolean): number {
-    const slot = this.isResult.push(isResult) - 1;
-    this.slots.set(allocation, slot);
-    return slot;
+  private addSlot(isResult: boolean): number {
+    return this.isResult.push(isResult) - 1;
   }
 }
 

@@ -112,25 +112,30 @@ function attention_(
   options: AttentionOptions = {},
 ): tf.Tensor {
   checkOptions(options, ["causal", "mask", "scale", "dropout", "tokensFirst"]);
-  const given = autocast(
-    Object.entries({ q: query, k: key, v: value }).map(([name, x]) => asFloats(`attention's ${name}`, x)),
-  );
+  const given = autocast([
+    asFloats("attention's q", query),
+    asFloats("attention's k", key),
+    asFloats("attention's v", value),
+  ]);
   const {
     causal = false,
     tokensFirst = false,
     dropout = 0,
     scale = (query.shape.at(-1) || 1) ** -0.5,
   } = options;
-  const attrs: AttentionAttrs = { causal, scale, dropout, tokensFirst };
-  checkSettings(attrs);
+  checkSettings({ causal, scale, dropout, tokensFirst });
   const { batch, heads, kvHeads } = checkShapes(given, causal, tokensFirst);
   const rank = Math.max(...given.map((x) => x.rank));
   const sizes = given.map((x) => sizesOf(x, tokensFirst));
   // What the whole batch shares is not repeated.
   const batchFor = (own: number[]): number[] => (sizeOf(own) === 1 ? own : batch);
   const [q, k, v] = sizes.map((own, index) => {
-    const wanted = index === 0 ? { batch, heads } : { batch: batchFor(own.batch), heads: kvHeads };
-    return withFourAxes(given[index], shapeOf({ ...own, ...wanted }, tokensFirst));
+    const { tokens, width } = own;
+    const wanted =
+      index === 0
+        ? { batch, heads, tokens, width }
+        : { batch: batchFor(own.batch), heads: kvHeads, tokens, width };
+    return withFourAxes(given[index], shapeOf(wanted, tokensFirst));
   });
   let mask = options.mask ?? undefined;
   if (mask !== undefined) {
@@ -139,12 +144,8 @@ function attention_(
     mask = withFourAxes(mask, shapeOf({ ...own, batch: batchFor(own.batch) }, false));
   }
   const inputs = { q, k, v, mask, seed: dropout > 0 ? newSeedTensor() : undefined };
-  const result = asFusedOp(
-    "Attention",
-    inputs,
-    { ...attrs, formats: [formatOfResult({ q, k, v })] },
-    () => inputs,
-  );
+  const attrs = { causal, scale, dropout, tokensFirst, formats: [formatOfResult({ q, k, v })] };
+  const result = asFusedOp("Attention", inputs, attrs, () => inputs);
   return withShape(result, [...batch, ...result.shape.slice(1)].slice(-rank));
 }
 
@@ -166,8 +167,9 @@ export function attendToCache(
     dropout: 0,
     tokensFirst: true,
     isPlainBias: true,
+    formats: [formatOfResult({ q, k, v })],
   };
-  return asFusedOp("Attention", inputs, { ...attrs, formats: [formatOfResult({ q, k, v })] }, () => inputs);
+  return asFusedOp("Attention", inputs, attrs, () => inputs);
 }
 
 /** softmax(q kᵀ / √width) v, over `[..., heads, tokens, width]`, in memory that is linear in the length. */

@@ -10,10 +10,19 @@ import { asFloats } from "./arguments";
 type Operands = { x: tf.Tensor; gain?: tf.Tensor; bias?: tf.Tensor };
 type Weight = tf.Tensor | null;
 
-export function normalise(kernel: "LayerNorm" | "RmsNorm", operands: Operands, attrs: NormAttrs): tf.Tensor {
+export function normalise(
+  kernel: "LayerNorm" | "RmsNorm",
+  operands: Operands,
+  { axes, epsilon }: NormAttrs,
+): tf.Tensor {
   const { x, gain } = operands;
   const formats = [isAutocasting(x) ? "fp32" : formatOfResult(operands), "fp32"];
-  return asFusedOp(kernel, operands, { ...attrs, formats }, ([, scale, mean]) => ({ x, gain, scale, mean }));
+  return asFusedOp(kernel, operands, { axes, epsilon, formats }, ([, scale, mean]) => ({
+    x,
+    gain,
+    scale,
+    mean,
+  }));
 }
 
 function overLastAxis(

@@ -2,6 +2,7 @@
 import * as tf from "@tensorflow/tfjs";
 import { engine, wrap } from "../tfjs/internals";
 import { prototypeOf } from "../tfjs/layers/keras";
+import { withShape } from "./arguments";
 import { gelu } from "./gelu";
 import { normalise } from "./norms";
 import { autocast } from "../tfjs/backend/autocast";
@@ -22,16 +23,21 @@ interface Dense {
   call(inputs: tf.Tensor | tf.Tensor[], options: unknown): tf.Tensor;
 }
 
+const onlyInput = (inputs: tf.Tensor | tf.Tensor[]): typeof inputs =>
+  Array.isArray(inputs) && inputs.length === 1 ? inputs[0] : inputs;
+
 export function speedUpUpstreamLayers(): void {
   // tfjs repeats the mean, the variance, the gain and the bias to the size of the input.
   wrap(prototypeOf<LayerNormalization>("LayerNormalization"), "call", (upstream) => {
     return function (this: LayerNormalization, inputs) {
-      const [x, ...others] = [inputs].flat();
-      if (others.length > 0 || x.dtype !== "float32") return upstream.call(this, inputs);
+      const x = onlyInput(inputs);
+      if (Array.isArray(x) || x.dtype !== "float32") return upstream.call(this, inputs);
       const { axis: axes, epsilon } = this;
       const shape = x.shape.map((size, axis) => (axes.includes(axis) ? size : 1)).slice(Math.min(...axes));
       return tf.tidy(() => {
-        const [gain, bias] = [this.gamma, this.beta].map((weight) => weight?.read().reshape(shape));
+        const [gain, bias] = [this.gamma, this.beta].map((weight) =>
+          weight ? withShape(weight.read(), shape) : undefined,
+        );
         return normalise("LayerNorm", { x, gain, bias }, { axes, epsilon });
       });
     };
@@ -39,7 +45,7 @@ export function speedUpUpstreamLayers(): void {
   // Under the tape nothing is fused, and tfjs reshapes and transposes around the product for nothing.
   wrap(prototypeOf<Dense>("Dense"), "call", (upstream) => {
     return function (this: Dense, inputs, options) {
-      const x = Array.isArray(inputs) && inputs.length === 1 ? inputs[0] : inputs;
+      const x = onlyInput(inputs);
       // Not `isTapeOn`: both runs of a checkpointed function must launch the same ops.
       if (Array.isArray(x) || x.dtype !== "float32" || engine.state.gradientDepth === 0)
         return upstream.call(this, inputs, options);

@@ -44,7 +44,7 @@ export interface Launched {
 }
 
 /** Runs something other than a kernel of the engine, such as a compiled step. */
-type Runner = (device: Device, inputs: Inputs, context: LaunchContext) => Launched;
+type Runner = (context: LaunchContext, inputs: Inputs<Storage>) => Launched;
 
 /** The caller owns one reference to each result. */
 export function launch(kernel: string, inputs: Inputs<Storage>, given: Attrs, runner?: Runner): Storage[] {
@@ -103,14 +103,14 @@ function dispatch(
   if (!device.isHost) waitIfQueueIsFull(device);
   recordLaunch(kernel, device.name);
   const { pending } = device;
-  const values: Inputs = {};
-  for (const name in inputs) values[name] = inputs[name].value;
   const watched = observers.length > 0;
+  const values: Inputs = {};
+  if (!runner || watched || modes.nan) for (const name in inputs) values[name] = inputs[name].value;
   pending.serial++;
   pending.kernel = kernel;
   const start = watched ? now() : 0;
-  const clock = watched ? launchClock() : 0;
-  const launched = run(device, kernel, values, attrs, runner);
+  const clock = watched ? launchClock(start) : 0;
+  const launched = run(device, kernel, values, attrs, runner && ((context) => runner(context, inputs)));
   const results = store(device, inputs, launched, committed);
   const launchMs = watched ? launchClock() - clock : 0;
 
@@ -126,6 +126,7 @@ function dispatch(
       attrs,
       start,
       launchMs,
+      notes: undefined,
     };
     if (fallback) event.fallback = fallback;
     if (cost) Object.assign(event, cost);
@@ -144,13 +145,19 @@ function dispatch(
   }
 }
 
-function run(device: Device, kernel: string, inputs: Inputs, attrs: Attrs, runner?: Runner): Launched {
+function run(
+  device: Device,
+  kernel: string,
+  inputs: Inputs,
+  attrs: Attrs,
+  runner?: (context: LaunchContext) => Launched,
+): Launched {
   const engine = device.engine!;
   const context = contextOf(device);
   const guard = runner ? undefined : findGuard(kernel, inputs, attrs);
   let safe: Value | undefined;
   try {
-    if (runner) return runner(device, inputs, context);
+    if (runner) return runner(context);
     const guarded = guard && applyGuard(device, kernel, guard, inputs[guard.input], context);
     safe = guarded?.safe;
     const given = safe ? { ...inputs, [guard!.input]: safe } : inputs;

@@ -21,10 +21,9 @@ export function withFormats(device: Device, kernel: string, inputs: Inputs<Stora
   if (!hasNarrow && attrs.formats === undefined) return attrs;
   const formats = (attrs.formats as Format[] | undefined) ?? [promote(Object.values(inputs))];
   for (const format of formats) checkFormat(device, format);
-  return {
-    ...attrs,
-    formats: hasNarrow || formats.some((format) => format !== "fp32") ? formats : undefined,
-  };
+  const isNeeded = hasNarrow || formats.some((format) => format !== "fp32");
+  // Node 20 is several times slower to spread an object and then set a field.
+  return Object.assign({}, attrs, { formats: isNeeded ? formats : undefined });
 }
 
 /** Tensors with axes decide before scalars do, and those before plain numbers. Two formats give float32. */

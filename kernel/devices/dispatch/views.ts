@@ -51,6 +51,7 @@ function again(storage: Storage): Storage {
 
 export function reshaped(from: readonly number[], to: number[]): number[] {
   const size = sizeOf(from);
+  if (sizeOf(to) === size && to.every((length) => length >= 0)) return to.slice();
   const shape = util.inferFromImplicitShape(to, size).slice();
   if (sizeOf(shape) !== size) {
     throw new Error(

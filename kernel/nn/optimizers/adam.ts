@@ -34,17 +34,13 @@ export const adam: Rule = {
   },
   update(update) {
     if (!isOurBackend()) return withPlainOps(update);
-    const { rate, epsilon, kept } = update.scalars;
-    const inputs = {
-      value: update.value,
-      gradient: update.gradient,
-      ...update.slots,
-      rate,
-      epsilon,
-      ...(kept && { kept }),
-    };
-    const [value, m, v] = applyKernel("AdamUpdate", inputs, { ...attrsOf(update.settings) }, 3);
-    return { value, m, v };
+    const { value, gradient, slots, scalars, settings } = update;
+    const { rate, epsilon, kept } = scalars;
+    const inputs: Operands = { value, gradient, m: slots.m, v: slots.v, rate, epsilon };
+    if (kept) inputs.kept = kept;
+    const attrs = { beta1: settings.beta1, beta2: settings.beta2 } satisfies AdamAttrs;
+    const [updated, m, v] = applyKernel("AdamUpdate", inputs, attrs, 3);
+    return { value: updated, m, v };
   },
   writeOver(row, scalars, settings) {
     if (!isOurBackend() || !canWriteOver(row, settings)) return false;
@@ -58,16 +54,14 @@ export const adam: Rule = {
   },
 };
 
-function attrsOf({ beta1, beta2 }: Settings): AdamAttrs {
-  return { beta1, beta2 };
-}
-
 function canWriteOver(row: Tensors, settings: Settings): boolean {
   const device = activeDevice();
   if (isTfjsWatching() || !updatesInPlace(device)) return false;
   // A variable may be passed as its own gradient, and decay in place divides by 1 / kept.
   if (row.gradient instanceof tf.Variable || keptOf(settings) <= 0) return false;
-  return Object.values(row).every((x) => x.precision === "fp32" && storageOf(x).device === device);
+  for (const name in row)
+    if (row[name].precision !== "fp32" || storageOf(row[name]).device !== device) return false;
+  return true;
 }
 
 /** For another backend, which `tf.setBackend` chose. */

@@ -35,11 +35,11 @@ function step(optimizer: OwnOptimizer, gradients: Gradients, lossScale?: LossSca
     : Object.entries(gradients).map(([name, tensor]) => ({ name, tensor }));
   const listed = named.map(({ name }) => variableNamed(name));
   // A frozen variable has no gradient, and its state waits. A quantised one is frozen.
-  const pairs = listed.flatMap((variable, index) => {
+  const pairs: Pair[] = [];
+  listed.forEach((variable, index) => {
     const { tensor } = named[index];
-    return tensor == null || isQuantized(variable.precision)
-      ? []
-      : { variable, gradient: fitted(tensor, variable) };
+    if (tensor != null && !isQuantized(variable.precision))
+      pairs.push({ variable, gradient: fitted(tensor, variable) });
   });
   if (pairs.some(({ variable }) => !optimizer.states.has(variable))) addStates(optimizer, listed, pairs);
   const home = anyCommitted && !forced && committedDeviceOf(listed);

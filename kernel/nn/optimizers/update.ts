@@ -61,7 +61,7 @@ function writeOver(
 ): boolean {
   if (row.value.precision !== "fp32") return false;
   const gradient = factor ? row.gradient.mul(beside(factor, deviceOf(row))) : row.gradient;
-  const isDone = optimizer.rule.writeOver!({ ...row, gradient }, scalars, optimizer);
+  const isDone = optimizer.rule.writeOver!(factor ? { ...row, gradient } : row, scalars, optimizer);
   if (factor) gradient.dispose();
   return isDone;
 }

@@ -1,25 +1,26 @@
 import { sum } from "d3-array";
 import type { Cost } from "../../shared/profile";
 
+export class PassTally {
+  hasOps = false;
+  flops = 0;
+  isTimed = false;
+  ms = 0;
+}
+
 /** The running cost of a layer, a mark, or what is outside them. */
 export class CostTally {
   calls = 0;
-  /** Whether any op was charged to it. */
-  hasOps = false;
   /** The size of each variable, by id. */
   readonly weights = new Map<number, number>();
-  private readonly flops = { forward: 0, backward: 0 };
-  private readonly ms: { forward?: number; backward?: number } = {};
+  readonly forward = new PassTally();
+  readonly backward = new PassTally();
   private keptBytes = 0;
   private activationBytes = 0;
 
-  addFlops(pass: Pass, flops: number): void {
-    this.hasOps = true;
-    this.flops[pass] += flops;
-  }
-
-  addTime(pass: Pass, ms: number): void {
-    this.ms[pass] = (this.ms[pass] ?? 0) + ms;
+  /** Whether any op was charged to it. */
+  get hasOps(): boolean {
+    return this.forward.hasOps || this.backward.hasOps;
   }
 
   /** `bytes` is negative when they are freed. */
@@ -33,12 +34,12 @@ export class CostTally {
   }
 
   get cost(): Cost {
-    const { flops, ms, activationBytes } = this;
+    const { forward, backward, activationBytes } = this;
     return {
-      forwardFlops: flops.forward,
-      backwardFlops: flops.backward,
-      forwardMs: ms.forward,
-      backwardMs: ms.backward,
+      forwardFlops: forward.flops,
+      backwardFlops: backward.flops,
+      forwardMs: forward.isTimed ? forward.ms : undefined,
+      backwardMs: backward.isTimed ? backward.ms : undefined,
       activationBytes,
     };
   }

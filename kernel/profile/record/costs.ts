@@ -4,7 +4,7 @@ import { type ModelCall, origin, type Origin, type OriginEvent } from "../../ses
 import type { SourceLine } from "../../session/position";
 import type { MarkRow, Profile } from "../../shared/profile";
 import { optimizerState } from "../../tfjs/backend/inspect";
-import { CostTally, type Pass } from "./cost-tally";
+import { CostTally, type Pass, type PassTally } from "./cost-tally";
 import { Layers, type LayerTally } from "./layers";
 import type { Marks } from "./marks";
 
@@ -15,18 +15,28 @@ export interface Payer {
 
 /** All the tallies that the work of one origin counts in, each once. */
 export class Account implements Payer {
+  private readonly passes: PassTally[];
+
   constructor(
-    private readonly pass: Pass,
+    pass: Pass,
     readonly tallies: readonly CostTally[],
     readonly marks: readonly MarkRow[],
-  ) {}
+  ) {
+    this.passes = tallies.map((tally) => tally[pass]);
+  }
 
   addFlops(flops: number): void {
-    for (const tally of this.tallies) tally.addFlops(this.pass, flops);
+    for (const pass of this.passes) {
+      pass.hasOps = true;
+      pass.flops += flops;
+    }
   }
 
   addTime(ms: number): void {
-    for (const tally of this.tallies) tally.addTime(this.pass, ms);
+    for (const pass of this.passes) {
+      pass.isTimed = true;
+      pass.ms += ms;
+    }
   }
 }
 

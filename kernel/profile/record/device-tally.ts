@@ -27,6 +27,7 @@ export class DeviceTally {
   readonly info: DeviceInfo;
   /** False where an op blocks the host until it is done. */
   readonly queued: boolean;
+  readonly isModelled: boolean;
   readonly ops = new Map<string, OpTally>();
   readonly arithmetic = new ArithmeticTally();
   readonly links = new LinkTally();
@@ -50,6 +51,7 @@ export class DeviceTally {
   ) {
     this.info = describeDevice(name);
     this.queued = !KINDS[this.info.kind].isHost && !this.info.javascript;
+    this.isModelled = this.info.modelled !== undefined;
     this.liveBytes = this.peakBytes = startBytes;
     this.startJoules = this.readJoules();
     this.startBasis = startBasis;

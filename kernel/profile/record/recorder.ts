@@ -7,6 +7,7 @@ import type {
   MemoryEvent,
   Observer,
   OpEvent,
+  OpNote,
   TransferEvent,
   WaitEvent,
 } from "../../devices/observer";
@@ -48,7 +49,7 @@ export interface RecorderOptions {
 }
 
 /** What an op's time is added to, once the device reports it. */
-interface OpTallies {
+interface OpTallies extends OpNote {
   device: DeviceTally;
   op: OpTally;
   line: LineTally;
@@ -60,8 +61,6 @@ interface OpTallies {
   /** When its kernels run, if they wait for collectives in between. */
   stretches: Interval[] | undefined;
 }
-
-type TaggedEvent = OpEvent & Record<symbol, OpTallies | undefined>;
 
 export class Recorder implements Observer {
   readonly timesOps: boolean;
@@ -87,8 +86,6 @@ export class Recorder implements Observer {
   /** Set when the clock stops; op times may still arrive. */
   ended = false;
 
-  /** An op's tallies are stored on its event, so nothing leaks if the op is never timed. */
-  private readonly tag = Symbol("launch");
   private readonly startBasis: Map<string, ReturnType<typeof readBasis>>;
   private readonly batches = new BatchReader(isVariableData);
   private readonly graphOps = new WeakMap<CompiledGraph, CostedOp[]>();
@@ -164,15 +161,28 @@ export class Recorder implements Observer {
     this.launchedSinceWait = true;
     const payer = isCompiledStep(event) ? this.steps?.charge(event) : this.costs?.charge(flops, marks);
     // Its time is on the links, and comes with `collective`.
-    if (device.info.modelled && isCollective(name)) return;
+    if (device.isModelled && isCollective(name)) return;
     const [launchedAt, stretches] = [event.start - this.origin, findStretches(event)];
-    (event as TaggedEvent)[this.tag] = { device, op, line, shape, marks, payer, launchedAt, stretches };
+    const next = event.notes;
+    event.notes = {
+      observer: this,
+      next,
+      device,
+      op,
+      line,
+      shape,
+      marks,
+      payer,
+      launchedAt,
+      stretches,
+    } as OpTallies;
   }
 
   opTimed(event: OpEvent, start: number, ms: number): void {
-    const tallies = (event as TaggedEvent)[this.tag];
-    if (!tallies) return; // It was launched before the recording began.
-    const { device, op, line, shape, marks, payer, launchedAt, stretches } = tallies;
+    let note = event.notes;
+    while (note && note.observer !== this) note = note.next;
+    if (!note) return; // It was launched before the recording began.
+    const { device, op, line, shape, marks, payer, launchedAt, stretches } = note as OpTallies;
     payer?.addTime(ms);
     op.timedCalls++;
     op.ms += ms;

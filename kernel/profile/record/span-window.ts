@@ -56,7 +56,7 @@ export class SpanWindow {
     isOp: (span: SpanEvent) => boolean,
   ): { spans: Span[]; omittedSpans: number; window: Stretch } {
     const candidates = this.candidates.filter((span) => span.start < this.cutoff).sort(byStart);
-    const all = candidates.map(({ span }) => toSpan(span));
+    const all = candidates.map(({ span }) => span);
     const starts = followQueue(candidates, findStepTimes(candidates, isOp));
     const whole = { start: 0, end: Math.min(wallMs, this.cutoff) };
     const steps = all.length > SHORT_RUN ? chooseSteps(all, starts) : undefined;
@@ -65,9 +65,9 @@ export class SpanWindow {
     const seen = longest.spans.length + longest.omittedSpans;
     const spans =
       seen === all.length && seen <= MAX_IN_WINDOW
-        ? all
+        ? all.map(toSpan)
         : [
-            ...all.filter((span) => overlaps(span, window)),
+            ...all.filter((span) => overlaps(span, window)).map(toSpan),
             ...longest.spans.filter((span) => !overlaps(span, window)),
           ].sort(byStart);
     const stepStarts = starts.filter((start) => start >= window.start && start < window.end);
@@ -117,7 +117,7 @@ function followQueue(all: Candidate[], starts: number[]): number[] {
 }
 
 /** The last steps that fit, since the first ones are slow. If none fits, the beginning of one. */
-function chooseSteps(all: Span[], starts: number[]): Stretch | undefined {
+function chooseSteps(all: SpanEvent[], starts: number[]): Stretch | undefined {
   // The last step has no next one to end it.
   const end = starts.at(-1);
   if (end === undefined) return undefined;
@@ -128,7 +128,7 @@ function chooseSteps(all: Span[], starts: number[]): Stretch | undefined {
   return shorten(all, { start: starts.at(-2)!, end });
 }
 
-function shorten(all: Span[], stretch: Stretch): Stretch {
+function shorten(all: SpanEvent[], stretch: Stretch): Stretch {
   const firstExtra = all.filter((span) => overlaps(span, stretch))[MAX_IN_WINDOW];
   return firstExtra ? { start: stretch.start, end: Math.max(stretch.start, firstExtra.start) } : stretch;
 }

@@ -61,7 +61,10 @@ export function endsOf({ stream, track, from, to }: Span): string[] {
   return stream ? (from && to ? [from, to] : [track]) : [];
 }
 
-export function overlaps({ start, ms }: Span, window: { start: number; end: number }): boolean {
+export function overlaps(
+  { start, ms }: Pick<Span, "start" | "ms">,
+  window: { start: number; end: number },
+): boolean {
   return start < window.end && (start >= window.start || start + ms > window.start);
 }
 

@@ -148,6 +148,13 @@ function findGradients(node: Node, varying: Set<number>, sums: Sums, ids: number
   }
 }
 
+/** `engine.endScope(survivors)` for tensors that the scope made, without its search through containers. */
+function endScopeWith(survivors: tf.Tensor[]): void {
+  for (const tensor of survivors) tensor.kept = true;
+  engine.endScope();
+  for (const tensor of survivors) engine.track(tensor).kept = false;
+}
+
 function passThrough(node: Node, varying: Set<number>, sums: Sums): void {
   checkDifferentiable(node);
   const ids: number[] = [];
@@ -156,7 +163,7 @@ function passThrough(node: Node, varying: Set<number>, sums: Sums): void {
   try {
     findGradients(node, varying, sums, ids, dxs);
   } finally {
-    engine.endScope(dxs.length === 1 ? dxs[0] : dxs);
+    endScopeWith(dxs);
   }
   for (let index = 0; index < ids.length; index++) {
     const sum = sums.get(ids[index]);

@@ -29,9 +29,12 @@ export function asFusedOp(
     .map((own) => (own === "bf16" || own === "fp16" ? own : "fp32"));
   let names: string[] = [];
   const backward = (dy: tf.Tensor, saved: tf.Tensor[]): Gradients => {
-    const operands = Object.fromEntries(names.map((name, index) => [name, saved[index]]));
-    const gradients = runBlock(`${kernel}Grad`, { dy, ...operands }, { ...attrs, wanted, formats });
-    return Object.fromEntries(wanted.map((name, index) => [name, () => gradients[index]]));
+    const operands: Tensors = { dy };
+    names.forEach((name, index) => (operands[name] = saved[index]));
+    const results = runBlock(`${kernel}Grad`, operands, Object.assign({}, attrs, { wanted, formats }));
+    const gradients: Gradients = {};
+    wanted.forEach((name, index) => (gradients[name] = () => results[index]));
+    return gradients;
   };
   return runAsOp(opName(kernel), inputs, backward, (keep) => {
     const results = forward();

@@ -48,7 +48,7 @@ export function isAutocasting(...tensors: unknown[]): boolean {
 
 /** The tensors in the 16-bit format of mixed precision, or as they are. Call it inside a scope. */
 export function autocast<T extends Tensors>(tensors: T): T {
-  const format = halfFormatFor(Object.values(tensors));
+  const format = anyPrecision && halfFormatFor(Object.values(tensors));
   if (!format) return tensors;
   const narrow = (x?: tf.Tensor): typeof x => {
     const own = x && precisionOf(x);

@@ -14,6 +14,7 @@ import {
   sizeOf,
   type Attrs,
   type Executable,
+  type Value,
   type Format,
   type Inputs,
 } from "../../core/engine";
@@ -81,17 +82,19 @@ function launchWithXla(): typeof launch {
     if (!device) return launch(kernel, inputs, given);
     const attrs = withFormats(device, kernel, inputs, given);
     const names = Object.keys(inputs).join();
-    const values = Object.values(inputs).map(({ value }) => value);
+    const values = valuesOf(inputs);
     const cache = known.get(device) ?? known.set(device, new OpCache()).get(device)!;
     let compiled = cache.find(names, values, attrs);
     if (compiled === undefined && cache.size < MAX_SHAPES)
       compiled = cache.add(names, values, attrs, compile(device, kernel, inputs, attrs) ?? null);
     if (!compiled) return launch(kernel, inputs, given);
-    return launch(kernel, inputs, attrs, (_, placed, context) => ({
-      outputs: compiled.run(Object.values(placed), context),
+    return launch(kernel, inputs, attrs, (context, placed) => ({
+      outputs: compiled.run(valuesOf(placed), context),
     }));
   };
 }
+
+const valuesOf = (inputs: Inputs<Storage>): Value[] => Object.values(inputs).map(({ value }) => value);
 
 /** A compiled step fuses more by itself. */
 function findProcessor(kernel: string, inputs: Inputs<Storage>, attrs: Attrs): Device | undefined {

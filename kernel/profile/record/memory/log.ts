@@ -3,6 +3,7 @@
 
 import { sum } from "d3-array";
 import { recording } from "../../../devices/dispatch/recording";
+import { RecentMap } from "../../../devices/memory/recent-map";
 import { Storage } from "../../../devices/memory/storage";
 import { tensorOf, tensorRecords } from "../../../devices/memory/tensors";
 import type { MemoryEvent } from "../../../devices/observer";
@@ -29,12 +30,16 @@ interface Owner {
 }
 
 interface Block {
+  /** The buffer's serial. */
+  id: number;
   device: string;
   bytes: number;
   use?: Use;
   owner?: Owner;
   /** What it was added to the totals as. */
   counted?: Pick<Block, "use" | "owner">;
+  /** The backward pass that is running has made it, and not freed it. */
+  isOfBackward: boolean;
 }
 
 interface Change {
@@ -52,12 +57,13 @@ interface Change {
 export class MemoryLog {
   private readonly devices = new Map<string, MemoryUse>();
   private readonly liveBytes: Record<string, number>;
-  /** The live ones, by serial. */
-  private readonly buffers = new Map<number, Block>();
+  /** The live ones. */
+  private readonly buffers = new RecentMap<Block>();
   private readonly owners = new Map<number, Record<string, Owner>>();
   private readonly workspaces = new WeakMap<CompiledGraph, Workspace>();
-  /** What the backward pass that is running has made and not freed. */
-  private readonly ofBackward = new Set<Block>();
+  /** All that the running backward pass has made, and how many of them are still `isOfBackward`. */
+  private ofBackward: Block[] = [];
+  private leftOfBackward = 0;
   /** Whether an op read a KV cache. */
   usesCache = false;
   private waiting: Change[] = [];
@@ -83,17 +89,18 @@ export class MemoryLog {
     // A scan for as many releases as there are variables sees each update, at a fixed cost for an op.
     if (change < 0) this.releasesUntilScan -= this.scannedAt === changes.variables ? QUIET_SHARE : 1;
     if (change < 0 && this.releasesUntilScan <= 0) this.scanVariables();
-    const buffer = this.buffers.get(serial) ?? newBlock(device, Math.abs(change));
+    const known = this.buffers.get(serial);
+    const buffer = known ?? newBlock(serial, device, Math.abs(change));
     if (change > 0) {
-      this.buffers.set(serial, buffer);
+      if (!known) this.buffers.add(buffer);
       // What `compile` makes while it records an op is a constant.
-      if (phase === "backward" && !recording) this.ofBackward.add(buffer);
+      if (phase === "backward" && !recording) this.markBackward(buffer, true);
       if (phase === "backward" || isTaping()) buffer.use = "activationBytes";
     } else {
       this.buffers.delete(serial);
       // A compiled step may have run its forward pass after the tape had stopped.
-      if (this.ofBackward.size > 0) buffer.use ??= "activationBytes";
-      this.ofBackward.delete(buffer);
+      if (this.leftOfBackward > 0) buffer.use ??= "activationBytes";
+      this.markBackward(buffer, false);
     }
     this.waiting.push({ ms: (this.ms = ms), liveBytes, buffer, isLive: change > 0 });
     if (this.waiting.length > MAX_WAITING) this.addUp(MAX_WAITING / 2);
@@ -121,7 +128,7 @@ export class MemoryLog {
       const isNew = !given.has((outputs[index] as Value).buffer);
       if (!isNew || !change?.isLive || change.buffer.bytes !== bytesOf(outputs[index])) continue;
       change.buffer.use = results[index];
-      this.ofBackward.delete(change.buffer);
+      this.markBackward(change.buffer, false);
       at--;
     }
     const [taken, freed] = [this.waiting[at - 1], this.waiting[at]] as (Change | undefined)[];
@@ -137,9 +144,19 @@ export class MemoryLog {
   }
 
   private endBackward(): void {
-    if (this.ofBackward.size === 0) return;
-    for (const buffer of this.ofBackward) this.relabel(buffer, { use: "gradientBytes" });
-    this.ofBackward.clear();
+    if (this.ofBackward.length === 0) return;
+    for (const buffer of this.ofBackward) {
+      if (buffer.isOfBackward) this.relabel(buffer, { use: "gradientBytes" });
+      this.markBackward(buffer, false);
+    }
+    this.ofBackward = [];
+  }
+
+  private markBackward(buffer: Block, isOfBackward: boolean): void {
+    if (buffer.isOfBackward === isOfBackward) return;
+    buffer.isOfBackward = isOfBackward;
+    this.leftOfBackward += isOfBackward ? 1 : -1;
+    if (isOfBackward) this.ofBackward.push(buffer);
   }
 
   private scanVariables(): void {
@@ -173,7 +190,7 @@ export class MemoryLog {
       if (buffer && !buffer.owner) this.relabel(buffer, { owner });
       if (buffer || isDeferred || refs <= 0 || bytes === 0) continue;
       // It is older than the recording.
-      this.buffers.set(serial, newBlock(device.name, bytes, owner));
+      this.buffers.add(newBlock(serial, device.name, bytes, owner));
       this.waiting.push({ ms: this.ms, buffer: this.buffers.get(serial)!, isLive: true });
     }
   }
@@ -212,8 +229,8 @@ export class MemoryLog {
 }
 
 /** With every field, so that all have one layout. */
-function newBlock(device: string, bytes: number, owner?: Owner): Block {
-  return { device, bytes, use: undefined, owner, counted: undefined };
+function newBlock(id: number, device: string, bytes: number, owner?: Owner): Block {
+  return { id, device, bytes, use: undefined, owner, counted: undefined, isOfBackward: false };
 }
 
 function isCache(id: number): boolean {
