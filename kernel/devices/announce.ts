@@ -1,6 +1,6 @@
 // Tells the observers, and the live gauges, what happened.
 import { gaugeCopy } from "../session/gauges";
-import { cursor } from "../session/position";
+import { cursor, type SourceLine } from "../session/position";
 import {
   observers,
   SMALL_UPLOAD_BYTES,
@@ -15,6 +15,7 @@ import { now } from "../session/clock";
 const ROUNDING_MS = 1e-6;
 
 let announcedMs = 0;
+let launchedMs = 0;
 
 /** A clock that stands still during announced copies, waits and set-up. */
 export function launchClock(time = now()): number {
@@ -64,6 +65,18 @@ export function announceWait(device: string, cause: WaitEvent["cause"], start: n
     announceWaitEvent({ device, cause, sourceLine: cursor.sourceLine, start, ms: elapsed(start) });
 }
 
+/** Returns the function that announces the wait, without the time that was already counted as copies. */
+export function startInputWait(device: string, sourceLine: SourceLine): () => void {
+  const [clock, launchedBefore] = [launchClock(), launchedMs];
+  return () => {
+    if (observers.length === 0) return;
+    const start = startOfRest(clock);
+    const ms = elapsed(start);
+    const opsMs = Math.min(ms, launchedMs - launchedBefore);
+    announceWaitEvent({ device, cause: "input", sourceLine, start, ms, opsMs });
+  };
+}
+
 /** For a wait whose line and times are known afterwards. */
 export function announceWaitEvent(event: WaitEvent): void {
   for (const observer of observers) observer.wait?.(event);
@@ -95,6 +108,7 @@ export function onHostMemory<T>(bytes: number, work: () => T): T {
 }
 
 export function announceOp(event: OpEvent): void {
+  launchedMs += event.launchMs;
   for (const observer of observers) observer.op?.(event);
 }
 

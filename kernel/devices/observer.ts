@@ -73,6 +73,8 @@ export interface WaitEvent {
   sourceLine: SourceLine;
   start: number;
   ms: number;
+  /** The part of a wait for input that the loader's ops took. They are announced too. */
+  opsMs?: number;
 }
 
 export interface MemoryEvent {

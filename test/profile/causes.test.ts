@@ -1,6 +1,6 @@
 // The first finding names the cause, on its line, with a remedy that the line allows.
 import { describe, expect, test } from "vitest";
-import { useProfilingKernel } from "../support/profile";
+import { HOUR_MS, useProfilingKernel } from "../support/profile";
 
 const { run, profileOf } = useProfilingKernel();
 
@@ -158,5 +158,25 @@ describe("slow input", () => {
   ])("%s is named once", async (body, found, cause) => {
     await run(model("sim:t4"));
     expect(await diagnose(body)).toEqual({ found: [found], message: expect.stringMatching(cause) });
+  });
+
+  test.each([0, 1])("is not other work in the event loop, with prefetch %i", async (prefetch) => {
+    await run(model("cpu"));
+    const { findings, time } = await profileOf(
+      `for await (const _ of lab.batches([xs], { batchSize: 256, prefetch: ${prefetch} })) {
+        ${STEP}; process.nextTick(() => clock.skip());
+      }`,
+    );
+    expect(findings.filter(({ message }) => message.includes("next batch"))).toEqual([]);
+    expect(time.waitMs).toBeLessThan(HOUR_MS);
+  });
+
+  test.each(["for", "for await"])("counts a loader's ops once in a %s loop", async (loop) => {
+    await run(model("sim:t4"));
+    const { time, wallMs, findings } = await profileOf(
+      `${loop} (const _ of lab.batches([xs, ys], { batchSize: 2 }));`,
+    );
+    expect(time.launchMs + time.copyMs + time.waitMs + time.javascriptMs).toBeCloseTo(wallMs, 2);
+    expect(findings[0].message).toMatch(/for the next batch/);
   });
 });

@@ -5,14 +5,21 @@ import { idleGpu, inputBound } from "../../kernel/profile/findings/feeding";
 import { warmUp } from "../../kernel/profile/findings/ops";
 
 /** A run of one second on a device with a queue, in which all the work is on one line. */
-function evidence({ deviceMs = 900, copyMs = 0, inputMs = 0, javascriptMs = 0, setupMs = 0 }) {
+function evidence({
+  deviceMs = 900,
+  copyMs = 0,
+  inputMs = 0,
+  inputOpsMs = 0,
+  javascriptMs = 0,
+  setupMs = 0,
+}) {
   const none = { count: 0, bytes: 0, ms: 0 };
   return {
     steadyMs: 1000 - setupMs,
     steps: 10,
     earlier: [],
     own: { javascriptMs: 0, awaitMs: 0 },
-    lines: [{ sourceLine: 0, copies: 10, copyMs, linkMs: 0, inputMs, setupMs }],
+    lines: [{ sourceLine: 0, copies: 10, copyMs, linkMs: 0, inputMs, inputOpsMs, setupMs }],
     recorder: {
       copies: { queued: { ms: 0, busyMs: 0 }, uploads: { peakBytes: 1e6 } },
       device: () => ({ queued: true }),
@@ -35,6 +42,7 @@ test.each([
   ["transfer-bound", { copyMs: 151, deviceMs: 150 }, { copyMs: 151, deviceMs: 152 }, transferBound],
   ["transfer-bound", { copyMs: 151, deviceMs: 1 }, { copyMs: 149, deviceMs: 1 }, transferBound],
   ["input-bound", { inputMs: 251 }, { inputMs: 249 }, inputBound],
+  ["input-bound", { inputMs: 100, inputOpsMs: 151 }, { inputMs: 100, inputOpsMs: 149 }, inputBound],
   ["input-bound", { javascriptMs: 501 }, { javascriptMs: 499 }, inputBound],
   ["idle-gpu", { deviceMs: 149 }, { deviceMs: 151 }, idleGpu],
   ["warm-up", { setupMs: 201 }, { setupMs: 199 }, warmUp],

@@ -2,7 +2,7 @@
 // or else when the loop asks for one.
 import * as tf from "@tensorflow/tfjs";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { announceWait, launchClock, startOfRest } from "../../devices/announce";
+import { startInputWait } from "../../devices/announce";
 import type { Device } from "../../devices/device";
 import { cursor, type SourceLine } from "../../session/position";
 import { countWork } from "../../session/throughput";
@@ -20,14 +20,14 @@ export function* load(factories: Iterator<Factory>, device: Device, prefetch: nu
   const ready: object[] = [];
   try {
     for (;;) {
-      const clock = launchClock();
+      const endWait = startInputWait(device.name, sourceLine);
       while (ready.length <= prefetch) {
         const { done, value } = factories.next();
         if (done) break;
         ready.push(make(value, sourceLine));
       }
       if (ready.length === 0) return;
-      reportWait(device, clock, sourceLine);
+      endWait();
       countExamples(ready[0]);
       yield ready[0];
       release(ready.shift());
@@ -45,15 +45,18 @@ export async function* loadAsync(
 ): AsyncGenerator<object, void> {
   const ahead: Promise<object | undefined>[] = [];
   let isOpen = true;
+  let endWait: () => void;
   const fetch = async (previous: unknown): Promise<object | undefined> => {
     await previous;
     await nextTurn();
+    // That turn was not the loader's: V8 collects the step's garbage in it.
+    endWait = startInputWait(device.name, sourceLine);
     const step = isOpen ? await factories.next() : undefined;
     return isOpen && step && !step.done ? make(step.value, sourceLine) : undefined;
   };
   try {
     for (;;) {
-      const clock = launchClock();
+      endWait = startInputWait(device.name, sourceLine);
       while (ahead.length <= prefetch) {
         ahead.push(fetch(ahead.at(-1)));
         // Its error is thrown when the loop gets to it.
@@ -61,7 +64,7 @@ export async function* loadAsync(
       }
       const batch = await ahead[0];
       if (!batch) return;
-      reportWait(device, clock, sourceLine);
+      endWait();
       countExamples(batch);
       yield batch;
       void ahead.shift();
@@ -103,9 +106,4 @@ function make(factory: Factory, sourceLine: SourceLine): object {
   // A prefetched batch must survive the `tidy` in which the loop asked for an earlier one.
   Object.values(batch).forEach(tf.keep);
   return batch;
-}
-
-/** Reports the wait, without the time that was already counted as copies. */
-function reportWait(device: Device, clock: number, sourceLine: SourceLine): void {
-  atSourceLine(sourceLine, () => announceWait(device.name, "input", startOfRest(clock)));
 }

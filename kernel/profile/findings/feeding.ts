@@ -3,6 +3,7 @@
 import { sum } from "d3-array";
 import { type SourceLine, sourceLineOf } from "../../session/position";
 import type { LineRow } from "../../shared/profile";
+import type { LineTally } from "../record/tallies";
 import { busyMsOf, describeIdle, IDLE_SHARE, MIN_MEASURED_MS, timeShare } from "./load";
 import { adviseOnSteps, modelCallAt } from "./remedies";
 import { type Evidence, finding, type Rule, worst } from "./rule";
@@ -35,15 +36,17 @@ function findOwnWork({ profile, own, lines, sourceLine }: Evidence): OwnWork {
   };
 }
 
+const loaderMs = (line: LineTally): number => line.inputMs + line.inputOpsMs;
+
 export const inputBound: Rule = (evidence) => {
   const { profile, lines, steadyMs, steps } = evidence;
   if (steadyMs < (profile.modelled ? MIN_OWN_MS : MIN_MEASURED_MS / 2)) return [];
   // A card that works through the host's delays loses nothing by them.
   if (profile.modelled && busyMsOf(evidence)! > 0.75 * steadyMs) return [];
   const measured = profile.modelled ? " a measured" : "";
-  const inputMs = sum(lines, (line) => line.inputMs);
+  const inputMs = sum(lines, loaderMs);
   if (inputMs > 0.25 * steadyMs) {
-    return worst(lines, (line) => line.inputMs, 1).map(({ sourceLine }) =>
+    return worst(lines, loaderMs, 1).map(({ sourceLine }) =>
       finding(
         "input-bound",
         sourceLine,

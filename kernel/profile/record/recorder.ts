@@ -277,10 +277,11 @@ export class Recorder implements Observer {
     });
   }
 
-  wait({ cause, device, sourceLine, start, ms }: WaitEvent): void {
+  wait({ cause, device, sourceLine, start, ms, opsMs = 0 }: WaitEvent): void {
     if (cause === "read") this.touch(device);
     const line = this.line(sourceLine);
-    if (cause === "input") line.inputMs += ms;
+    line.inputOpsMs += opsMs;
+    if (cause === "input") line.inputMs += ms - opsMs;
     else line.waitMs += ms;
     if (cause === "read" || cause === "synchronize") {
       this.waits.count++;

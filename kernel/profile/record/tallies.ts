@@ -99,7 +99,10 @@ export class LineTally {
   stalls = 0;
   /** For a device, whatever the cause. */
   waitMs = 0;
+  /** For a loader, apart from its ops. */
   inputMs = 0;
+  /** For a loader's ops, which are also in the `launchMs` of their lines. */
+  inputOpsMs = 0;
   allocatedBytes = 0;
   /** Buffers made here during the recording and not released. */
   liveBuffers = 0;
