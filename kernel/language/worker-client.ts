@@ -26,6 +26,7 @@ export class WorkerClient {
   private paused = false;
   private onResume?: () => void;
   private queue: Promise<unknown> = Promise.resolve();
+  private interrupts: Promise<unknown> = Promise.resolve();
   private closed = false;
 
   constructor(private readonly limits: WorkerLimits) {}
@@ -57,9 +58,9 @@ export class WorkerClient {
     if (!this.flags) return undefined;
     this.flags.setPaused(true);
     const stopping = this.flags.whenStopped(MAX_PAUSE_WAIT_MS);
-    if (stopping) interruptWorkers(PAUSE_FUNCTION);
+    if (stopping) this.interrupt();
     // An idle worker must sleep too, or V8 would choose its own time to collect the worker's garbage.
-    else setTimeout(interruptWorkers, IDLE_PAUSE_DELAY_MS, PAUSE_FUNCTION).unref();
+    else setTimeout(() => this.interrupt(), IDLE_PAUSE_DELAY_MS).unref();
     return stopping;
   }
 
@@ -74,6 +75,11 @@ export class WorkerClient {
     this.closed = true;
     this.onResume?.();
     this.stopWorker();
+  }
+
+  private interrupt(): void {
+    const returned = interruptWorkers(PAUSE_FUNCTION);
+    this.interrupts = this.interrupts.then(() => returned);
   }
 
   private send(request: LanguageRequest): Promise<unknown> {
@@ -128,7 +134,9 @@ export class WorkerClient {
     this.flags?.setPaused(false);
     // A cell may be waiting for this worker to stop.
     this.flags?.setBusy(false);
-    void this.worker?.terminate();
+    // Node can abort the whole process if a worker is terminated during an interrupt.
+    const { worker } = this;
+    void this.interrupts.then(() => worker?.terminate());
     this.worker = this.flags = undefined;
   }
 }

@@ -67,6 +67,16 @@ describe("the worker", () => {
     await expect(answer).rejects.toThrow("stopped");
     await expect(queued).rejects.toThrow("closed");
   });
+
+  test("does not abort the process when it is closed, paused, while it loads the compiler", async () => {
+    // Only some pauses fall where it did.
+    for (let count = 0; count < 40; count++) {
+      const { worker, answer } = await startChecking();
+      await pauseMidway(worker);
+      worker.close();
+      await expect(answer).rejects.toThrow("stopped");
+    }
+  });
 });
 
 test("a time limit adds up the stretches in which it runs", () => {
