@@ -18,15 +18,23 @@ export interface Load {
   /** Of all cores: their whole time, and the part that was idle or this process's. */
   coreMs: number;
   freeMs: number;
+  /** This process's CPU time. */
+  ownMs: number;
   /** For how long this thread was ready to run, and had no core. */
   delayedMs: number;
 }
 
-export function isBusy({ ms, coreMs, freeMs, delayedMs }: Load, cores = availableParallelism()): boolean {
+export function isBusy(
+  { ms, coreMs, freeMs, ownMs, delayedMs }: Load,
+  cores = availableParallelism(),
+): boolean {
   // Some sandboxes report no times for their cores.
   const isCounted = ms >= MIN_WINDOW_MS && coreMs > ms / 2;
   const lacksCores = isCounted && freeMs / ms < MIN_FREE_SHARE * Math.min(cores, CORES_WANTED);
-  return lacksCores || (ms >= MIN_WINDOW_MS / 4 && delayedMs > MAX_DELAYED_SHARE * ms);
+  // A process that still had most of a core was delayed by its own threads, such as V8's compiler.
+  const isDelayed =
+    ms >= MIN_WINDOW_MS / 4 && delayedMs > MAX_DELAYED_SHARE * ms && ownMs < MIN_FREE_SHARE * ms;
+  return lacksCores || isDelayed;
 }
 
 /** Returns the function that tells whether the machine was busy since its last call that had enough to go by. */
@@ -40,6 +48,7 @@ export function watchLoad(): () => boolean {
       ms: since("ms"),
       coreMs: since("coreMs"),
       freeMs: since("freeMs"),
+      ownMs: since("ownMs"),
       delayedMs: since("delayedMs"),
     });
   };
@@ -48,10 +57,12 @@ export function watchLoad(): () => boolean {
 function readLoad(): Load {
   const cores = cpus().map(({ times }) => times);
   const { user, system } = process.cpuUsage();
+  const ownMs = (user + system) / 1e3;
   return {
     ms: performance.now(),
     coreMs: sum(cores.flatMap(Object.values)),
-    freeMs: sum(cores, ({ idle }) => idle) + (user + system) / 1e3,
+    freeMs: sum(cores, ({ idle }) => idle) + ownMs,
+    ownMs,
     delayedMs: existsSync(SCHEDULER_FILE)
       ? Number(readFileSync(SCHEDULER_FILE, "utf8").split(" ")[1]) / 1e6
       : 0,

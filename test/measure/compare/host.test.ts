@@ -26,8 +26,27 @@ test.each([
   ["a laptop with one core taken", 2, { freeMs: 1000 }, true],
   ["a server with some cores to spare", 64, { freeMs: 8000 }, false],
   ["a full server", 64, { freeMs: 1500 }, true],
-  ["a container that waits for its quota on an idle host", 2, { freeMs: 60_000, delayedMs: 600 }, true],
+  [
+    "a container that waits for its quota on an idle host",
+    2,
+    { freeMs: 60_000, ownMs: 400, delayedMs: 600 },
+    true,
+  ],
+  [
+    "an idle laptop on which V8's threads delay the cell",
+    2,
+    { freeMs: 1950, ownMs: 1900, delayedMs: 500 },
+    false,
+  ],
+  [
+    "an idle single core that the cell shares with them",
+    1,
+    { freeMs: 990, ownMs: 990, delayedMs: 650 },
+    false,
+  ],
   ["a sandbox that counts no time for its cores", 2, { coreMs: 0, freeMs: 1000 }, false],
 ])("whether %s is busy", (_, cores, load, expected) => {
-  expect(isBusy({ ms: 1000, coreMs: 1000 * cores, delayedMs: 0, ...load }, cores)).toBe(expected);
+  expect(isBusy({ ms: 1000, coreMs: 1000 * cores, ownMs: 1000, delayedMs: 0, ...load }, cores)).toBe(
+    expected,
+  );
 });
