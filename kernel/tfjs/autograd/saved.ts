@@ -90,16 +90,6 @@ function runOnTape(
   }
 }
 
-function listWanted(rule: tf.GradConfig, inputs: tf.NamedTensorMap, outputs: tf.Tensor[]): tf.Tensor[] {
-  const wanted: tf.Tensor[] = [];
-  for (const name of rule.saveAllInputs ? Object.keys(inputs) : (rule.inputsToSave ?? []))
-    wanted.push(inputs[name]);
-  rule.outputsToSave?.forEach(
-    (isWanted, index) => isWanted && index < outputs.length && wanted.push(outputs[index]),
-  );
-  return wanted;
-}
-
 function saveOnlyWhatIsNeeded(): void {
   // A rule that the user registers in place of one of these gets whole tensors.
   const needs = new Map(
@@ -115,11 +105,10 @@ function saveOnlyWhatIsNeeded(): void {
     return spread;
   });
   const select = tf.getGradient("Select");
-  wrap(engine, "getTensorsForGradient", () => (kernel, inputs, outputs) => {
-    const rule = tf.getGradient(kernel);
-    const wanted = rule ? listWanted(rule, inputs as tf.NamedTensorMap, outputs) : [];
+  wrap(engine, "getTensorsForGradient", (upstream) => (kernel, inputs, outputs) => {
+    const wanted = upstream.call(engine, kernel, inputs, outputs);
     if (wanted.length === 0) return wanted;
-    const varying = namesOfVarying(inputs);
+    const [rule, varying] = [tf.getGradient(kernel), namesOfVarying(inputs)];
     const source = rule === select && varying.length > 0 && sources.get(wanted[0]);
     if (source && !source.isDisposed) return [source];
     const uses = needs.get(rule) ?? [varying];
