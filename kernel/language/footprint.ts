@@ -14,9 +14,10 @@ export function stopOptimising(): void {
   setFlagsFromString("--no-opt");
 }
 
-/** V8 would keep the garbage of a check for as long as the worker is idle. */
-export function releaseGarbage(): void {
-  if (getHeapStatistics().used_heap_size <= liveBytes + SLACK_BYTES) return;
+/** V8 would keep the garbage of a check for as long as the worker is idle. False if there was too little. */
+export function releaseGarbage(): boolean {
+  if (getHeapStatistics().used_heap_size <= liveBytes + SLACK_BYTES) return false;
   collectGarbage();
   liveBytes = getHeapStatistics().used_heap_size;
+  return true;
 }

@@ -49,7 +49,7 @@ export interface Service {
   inspect(code: string, offset: number, waiting: string[]): Promise<string | undefined>;
   /** The known name that is nearest to an unknown one. */
   suggest(name: string, waiting: string[]): Promise<string | undefined>;
-  releaseGarbage(): Promise<void>;
+  releaseGarbage(): Promise<boolean>;
 }
 
 export interface LanguageRequest {

@@ -83,8 +83,8 @@ export class LanguageService implements Service {
     return nearest && owner + nearest !== name ? owner + nearest : undefined;
   }
 
-  async releaseGarbage(): Promise<void> {
-    releaseGarbage();
+  async releaseGarbage(): Promise<boolean> {
+    return releaseGarbage();
   }
 
   private readCode(cells: string[]): string[] {

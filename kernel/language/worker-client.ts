@@ -2,6 +2,7 @@
 // hangs or runs out of memory is replaced by another, which takes over what it knew.
 import { Worker } from "node:worker_threads";
 import { bundlePath } from "../paths";
+import { trimNativeHeap } from "../session/garbage";
 import { interruptWorkers, watchWorkers } from "./interrupt-workers";
 import type { NotebookState, LanguageRequest, LanguageResponse, Service, WorkerData } from "./messages";
 import { PAUSE_FUNCTION, PauseFlags } from "./pause";
@@ -47,7 +48,7 @@ export class WorkerClient {
   /** Starts no worker. */
   async releaseGarbage(): Promise<void> {
     // If this fails, the next call gets a new worker.
-    if (this.worker) await this.call("releaseGarbage").catch(() => {});
+    if (this.worker && (await this.call("releaseGarbage").catch(() => false))) trimNativeHeap();
   }
 
   /** Holds every call until `resume`. If the worker is busy, the promise tells when it has stopped. */

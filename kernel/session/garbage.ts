@@ -1,5 +1,6 @@
 import { setFlagsFromString } from "node:v8";
 import { createContext, runInContext, runInNewContext, type Context } from "node:vm";
+import { ffi, findFunction } from "./ffi";
 
 let collector: (() => void) | undefined;
 let checkpoint: Context | undefined;
@@ -18,6 +19,11 @@ export function compactHeap(): void {
   setFlagsFromString("--compact-on-every-full-gc");
   collectGarbage();
   setFlagsFromString("--no-compact-on-every-full-gc");
+}
+
+/** Gives the system back what native code has freed. Only glibc keeps it until asked. */
+export function trimNativeHeap(): void {
+  if (process.platform === "linux") findFunction(ffi().load(null), "int malloc_trim(size_t)")?.(0);
 }
 
 /**

@@ -1,8 +1,7 @@
 // Gives the system back what cells have freed, while the student reads. V8 and glibc would keep it, about 35 MB in
 // each kernel of a class.
 import { getHeapStatistics } from "node:v8";
-import { ffi, findFunction } from "./ffi";
-import { compactHeap } from "./garbage";
+import { compactHeap, trimNativeHeap } from "./garbage";
 import { onCell } from "./lifecycle";
 
 const IDLE_MS = 2000;
@@ -15,8 +14,7 @@ export function releaseMemoryWhenIdle(): void {
   let residentBytes = 0;
   const later = (work: () => void): void => void (timer = setTimeout(work, IDLE_MS).unref());
   const trim = (): void => {
-    // Only glibc has it.
-    if (process.platform === "linux") findFunction(ffi().load(null), "int malloc_trim(size_t)")?.(0);
+    trimNativeHeap();
     residentBytes = process.memoryUsage.rss();
   };
   const collect = (): void => {
