@@ -5,6 +5,7 @@ import { InterruptError } from "../session/interrupt";
 import { cursor } from "../session/position";
 import type { Profile, Timeline } from "../shared/profile";
 import type { Card } from "../costs/cards";
+import { compact } from "./compact";
 import { diagnose } from "./findings";
 import { profileNotes } from "./notes";
 import { findMfu } from "./peak";
@@ -75,16 +76,8 @@ export function throughputOf({ tokens, examples }: Work, ms: number): Profile["t
 
 /** The profile with the long log of events in place of the short one. */
 export function withFullTrace(profile: Profile, { recorder }: Recorded): Profile {
-  if (!recorder.trace) return profile;
+  const { trace } = recorder.spans;
+  if (!trace) return profile;
   const { memory, transfers } = profile.timeline as Timeline;
-  return { ...profile, timeline: { memory, transfers, ...recorder.trace.finish() } };
-}
-
-/** Plain JSON, without absent fields or digits beyond the clock's precision. */
-export function compact<T>(data: T): T {
-  const shorten = (_key: string, value: unknown): unknown =>
-    typeof value === "number" && !Number.isInteger(value)
-      ? Number(Math.abs(value) < 0.1 ? value.toPrecision(4) : value.toFixed(4))
-      : value;
-  return JSON.parse(JSON.stringify(data, shorten)) as T;
+  return { ...profile, timeline: { memory, transfers, ...trace.finish() } };
 }

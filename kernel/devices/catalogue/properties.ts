@@ -35,6 +35,7 @@ const SIM_BYTES = 2 * 2 ** 30;
 let library: FoundTensorFlow | MissingTensorFlow | undefined;
 /** By card. Kept, because every `withDevice` asks, and a library that is loaded stays loaded. */
 let stackProblems: (Unavailable | undefined)[] | undefined;
+let memoryBytes: number | undefined;
 
 export function nativeLibrary(): FoundTensorFlow | MissingTensorFlow {
   return (library ??= findTensorFlow());
@@ -96,8 +97,9 @@ export function processorCapacity(): number {
   return Math.min(machineBytes(), Number(process.env.TF_CPU_BFC_MEM_LIMIT_IN_MB) * 2 ** 20 || Infinity);
 }
 
+/** Read once, since that opens several files, and each description of a device asks. */
 export function machineBytes(): number {
-  return Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  return (memoryBytes ??= Math.min(totalmem(), process.constrainedMemory() || Infinity));
 }
 
 export function cardProperties({ index }: DeviceName): Present | Unavailable {

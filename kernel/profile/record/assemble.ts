@@ -228,7 +228,7 @@ function lineRows(recorded: Recorded, isModelled: boolean): LineRow[] {
 }
 
 function timeline({ recorder, wallMs }: Recorded, devices: DeviceRow[]): Timeline {
-  const { window, ...events } = recorder.spans.finish(
+  const { window, ...events } = recorder.spans.window.finish(
     wallMs,
     ({ track }) => recorder.devices.get(track)?.queued === false,
   );

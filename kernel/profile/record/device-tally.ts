@@ -43,7 +43,7 @@ export class DeviceTally {
   private readonly startBasis?: Record<Basis, number>;
 
   constructor(
-    name: string,
+    readonly name: string,
     private readonly startBytes: number,
     /** Complete once the recording has stopped. */
     readonly use: MemoryUse,

@@ -15,7 +15,7 @@ import { BatchReader, SMALL_BATCH } from "../../costs/batches";
 import { isVariableData } from "../../tfjs/backend/inspect";
 import { cursor, type SourceLine } from "../../session/position";
 import { clip } from "../../shared/format/escape";
-import { cardsIn, DIRECTION_NAMES, modelledCardOf } from "../../shared/profile/labels";
+import { cardsIn, modelledCardOf } from "../../shared/profile/labels";
 import type { MarkRow } from "../../shared/profile";
 import { type CostedOp, isProduct } from "./arithmetic";
 import { CompiledSteps, isCompiledStep } from "./compiled-steps";
@@ -25,8 +25,7 @@ import { DeviceTally, readBasis } from "./device-tally";
 import { Marks } from "./marks";
 import { timeOfChange } from "./memory/card-time";
 import { MemoryLog } from "./memory/log";
-import { type SpanEvent, SpanLog } from "./span-log";
-import { SpanWindow } from "./span-window";
+import { Spans } from "./spans";
 import { addCopy, LineTally, OpTally, type ShapeTally } from "./tallies";
 import { now } from "../../session/clock";
 import { findCost } from "../../costs/ops";
@@ -37,7 +36,6 @@ import { ModelledQueue } from "../../engines/modelled/queue";
 import type { CompiledGraph } from "../../graph/cache";
 import { origin } from "../../session/origin";
 
-export const SPANS_IN_TRACE = 200_000;
 /** FLOPs and bytes together. Any device does this much in less time than a launch takes. */
 const TINY_OP_WORK = 50_000;
 
@@ -73,8 +71,7 @@ export class Recorder implements Observer {
   readonly waits = { count: 0, ms: 0 };
   readonly otherWaits = { count: 0, ms: 0 };
   readonly setups = new Map<string, number>();
-  readonly spans = new SpanWindow();
-  readonly trace?: SpanLog;
+  readonly spans: Spans;
   /** Absent where only totals are wanted, and no op is timed. */
   readonly costs?: Costs;
   readonly steps?: CompiledSteps;
@@ -90,6 +87,9 @@ export class Recorder implements Observer {
   private readonly batches = new BatchReader(isVariableData);
   private readonly graphOps = new WeakMap<CompiledGraph, CostedOp[]>();
   private launchedSinceWait = false;
+  /** Most events are on the device and the line of the one before. */
+  private latestDevice?: DeviceTally;
+  private latestLine?: LineTally;
 
   constructor(
     private readonly startBytes: Readonly<Record<string, number>>,
@@ -100,10 +100,11 @@ export class Recorder implements Observer {
     this.timesOps = timesOps;
     this.waitsForOps = waitsForOps;
     if (timesOps) this.steps = new CompiledSteps((this.costs = new Costs(this.marks)));
-    if (traced) this.trace = new SpanLog(SPANS_IN_TRACE);
+    this.spans = new Spans(this, traced);
   }
 
   device(name: string): DeviceTally {
+    if (this.latestDevice?.name === name) return this.latestDevice;
     let device = this.devices.get(name);
     if (!device)
       this.devices.set(
@@ -115,13 +116,14 @@ export class Recorder implements Observer {
           this.startBasis.get(name),
         )),
       );
-    return device;
+    return (this.latestDevice = device);
   }
 
   line(sourceLine: SourceLine): LineTally {
+    if (this.latestLine?.sourceLine === sourceLine) return this.latestLine;
     let line = this.lines.get(sourceLine);
     if (!line) this.lines.set(sourceLine, (line = new LineTally(sourceLine)));
-    return line;
+    return (this.latestLine = line);
   }
 
   op(event: OpEvent): void {
@@ -149,15 +151,7 @@ export class Recorder implements Observer {
     if (event.fallback) countFallback(line, event);
     const marks = this.marks.openAt(event.start);
     for (const mark of marks) mark.ops++;
-    if (device.queued)
-      this.span({
-        name: `launch ${op.name}`,
-        track: "host",
-        sourceLine,
-        start: event.start,
-        ms: launchMs,
-        target: event.device,
-      });
+    if (device.queued) this.spans.launch(op.name, event);
     this.launchedSinceWait = true;
     const payer = isCompiledStep(event) ? this.steps?.charge(event) : this.costs?.charge(flops, marks);
     // Its time is on the links, and comes with `collective`.
@@ -205,12 +199,11 @@ export class Recorder implements Observer {
       ms,
       launchedAt: device.queued ? launchedAt : undefined,
     };
-    if (!stretches) return this.span(span);
-    for (const each of stretches) this.span({ ...span, start: each.start, ms: each.end - each.start });
+    this.spans.op(span, stretches);
   }
 
   collective(event: CollectiveEvent): void {
-    const { name, sourceLine, start, ms, exposedMs, bytes, cards, basis } = event;
+    const { name, sourceLine, ms, exposedMs, cards, basis } = event;
     const device = this.device(event.device);
     device.links.add(event);
     device.isTouched = true;
@@ -223,7 +216,7 @@ export class Recorder implements Observer {
       op.timedCalls++;
       op.ms += ms;
     }
-    this.span({ name, track: event.device, sourceLine, start, ms, details: { bytes, stream: "links" } });
+    this.spans.collective(event);
   }
 
   copyArrived(device: string, exposedMs: number): void {
@@ -248,33 +241,17 @@ export class Recorder implements Observer {
     for (const mark of this.marks.open) {
       if (direction !== "d2d") mark[`${direction}Bytes`] += bytes;
     }
-    const name = `copy ${DIRECTION_NAMES[direction]}`;
-    if (launchMs === undefined)
-      return this.span({ name, track: "copies", sourceLine, start, ms, details: { bytes } });
+    this.spans.transfer(event);
+    if (launchMs === undefined) return;
     line.linkMs += ms;
     line.queuedCopyMs += ms - launchMs;
-    this.span({ name: `launch ${name}`, track: "host", sourceLine, start: now() - launchMs, ms: launchMs });
-    this.span({
-      name,
-      track: "copies",
-      sourceLine,
-      start,
-      ms,
-      details: { bytes, stream: "links", from, to },
-    });
   }
 
-  internalCopy({ direction, bytes, sourceLine, start, ms }: InternalCopyEvent): void {
+  internalCopy(event: InternalCopyEvent): void {
+    const { direction, bytes, sourceLine, ms } = event;
     this.line(sourceLine).copyMs += ms;
     addCopy(this.copies.internal[direction], bytes, ms);
-    this.span({
-      name: `internal copy ${DIRECTION_NAMES[direction]}`,
-      track: "copies",
-      sourceLine,
-      start,
-      ms,
-      details: { bytes },
-    });
+    this.spans.internalCopy(event);
   }
 
   wait({ cause, device, sourceLine, start, ms, opsMs = 0 }: WaitEvent): void {
@@ -293,13 +270,14 @@ export class Recorder implements Observer {
       this.otherWaits.count++;
       this.otherWaits.ms += ms;
     }
-    this.span({ name: `wait: ${cause}`, track: "host", sourceLine, start, ms });
+    this.spans.onHost(`wait: ${cause}`, sourceLine, start, ms);
   }
 
   memory(event: MemoryEvent): void {
     const { change, serial, sourceLine } = event;
-    const ms = timeOfChange(event) - this.origin;
-    this.device(event.device).changeMemory(event, ms);
+    const device = this.device(event.device);
+    const ms = (device.isModelled ? timeOfChange(event) : now()) - this.origin;
+    device.changeMemory(event, ms);
     this.memoryLog.change(event, ms);
     this.copies.uploads.changeMemory(serial, change);
     if (change > 0) {
@@ -315,7 +293,7 @@ export class Recorder implements Observer {
   setup(what: string, sourceLine: SourceLine, start: number, ms: number): void {
     this.line(sourceLine).setupMs += ms;
     this.setups.set(what, (this.setups.get(what) ?? 0) + ms);
-    this.span({ name: what, track: "host", sourceLine, start, ms });
+    this.spans.onHost(what, sourceLine, start, ms);
   }
 
   /** Time that only profiling costs is cut out of the recording. */
@@ -324,13 +302,6 @@ export class Recorder implements Observer {
     this.origin += ms;
     this.line(cursor.sourceLine).overheadMs += ms;
     for (const mark of this.marks.open) mark.ms -= ms;
-  }
-
-  /** It takes the event, and counts its start from the recording's. */
-  span(span: SpanEvent): void {
-    span.start = Math.max(0, span.start - this.origin);
-    this.spans.add(span);
-    this.trace?.add(span);
   }
 
   private countArithmetic(

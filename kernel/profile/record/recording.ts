@@ -44,7 +44,7 @@ export function openMark(name: string): () => void {
   const { sourceLine } = cursor;
   const closers = [...active].map((recorder) =>
     recorder.marks.enter(name, (label, start, ms) =>
-      recorder.span({ name: label, track: "marks", sourceLine, start, ms }),
+      recorder.spans.add({ name: label, track: "marks", sourceLine, start, ms }),
     ),
   );
   if (originWatchers.length > 0) closers.push(enterMark(name));
@@ -103,14 +103,7 @@ export function startRecording(options: RecorderOptions, sampler?: LineSampler):
       recorder.memoryLog.finish();
       const queued = [...recorder.devices.values()].some((device) => device.queued);
       const drainMs = queued ? end - drainStart : 0;
-      if (queued)
-        recorder.span({
-          name: "wait: end of profile",
-          track: "host",
-          sourceLine,
-          start: drainStart,
-          ms: drainMs,
-        });
+      if (queued) recorder.spans.onHost("wait: end of profile", sourceLine, drainStart, drainMs);
       // Profiling's own time is cut out, but a queue may have been working meanwhile.
       const busiestMs = max(recorder.devices.values(), ({ busyMs }) => busyMs) ?? 0;
       const wallMs = Math.max(busiestMs, (queued ? end : drainStart) - recorder.origin);

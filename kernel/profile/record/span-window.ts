@@ -22,7 +22,6 @@ type Stretch = Omit<TimeWindow, "devices">;
 
 interface Candidate {
   span: SpanEvent;
-  start: number;
   /** How many updates had been made when it was reported. */
   updates: number;
 }
@@ -41,12 +40,12 @@ export class SpanWindow {
     this.longest.add(span);
     if (start >= this.cutoff) return;
     this.latest = Math.max(this.latest, start);
-    const count = this.candidates.push({ span, start, updates: this.countUpdates() });
+    const count = this.candidates.push({ span, updates: this.countUpdates() });
     if (count === MAX_CANDIDATES) this.cutoff = Math.min(this.cutoff, this.latest);
     // Late events can double the count, since each queued op follows its launch.
     else if (count > 2 * MAX_CANDIDATES) {
-      this.cutoff = this.candidates.sort(byStart)[MAX_CANDIDATES].start;
-      this.candidates = this.candidates.filter((span) => span.start < this.cutoff);
+      this.cutoff = this.candidates.sort(bySpanStart)[MAX_CANDIDATES].span.start;
+      this.candidates = this.candidates.filter(({ span }) => span.start < this.cutoff);
     }
   }
 
@@ -55,7 +54,7 @@ export class SpanWindow {
     wallMs: number,
     isOp: (span: SpanEvent) => boolean,
   ): { spans: Span[]; omittedSpans: number; window: Stretch } {
-    const candidates = this.candidates.filter((span) => span.start < this.cutoff).sort(byStart);
+    const candidates = this.candidates.filter(({ span }) => span.start < this.cutoff).sort(bySpanStart);
     const all = candidates.map(({ span }) => span);
     const starts = followQueue(candidates, findStepTimes(candidates, isOp));
     const whole = { start: 0, end: Math.min(wallMs, this.cutoff) };
@@ -83,6 +82,10 @@ function byStart(a: { start: number }, b: { start: number }): number {
   return a.start - b.start;
 }
 
+function bySpanStart(a: Candidate, b: Candidate): number {
+  return byStart(a.span, b.span);
+}
+
 /** When each step starts. Work that is done only twice is not taken for a loop. */
 function findStepTimes(all: Candidate[], isOp: (span: SpanEvent) => boolean): number[] {
   // Waits and reads are left out, because a loop may have them in only some of its steps.
@@ -95,7 +98,7 @@ function findStepTimes(all: Candidate[], isOp: (span: SpanEvent) => boolean): nu
     work.map(({ span }) => `${span.sourceLine} ${span.name} ${span.target}`),
     work.flatMap(({ updates }, index) => (updates > work[index - 1]?.updates ? index : [])),
   );
-  return starts.length < 3 ? [] : starts.map((index) => work[index].start);
+  return starts.length < 3 ? [] : starts.map((index) => work[index].span.start);
 }
 
 /**
@@ -107,7 +110,7 @@ function followQueue(all: Candidate[], starts: number[]): number[] {
   let at = 0;
   const reached = starts.flatMap((start) => {
     while (at < all.length && !(all[at].span.launchedAt! >= start - ROUNDING_MS)) at++;
-    return all[at]?.start ?? [];
+    return all[at]?.span.start ?? [];
   });
   const isAhead = (step: number): boolean =>
     reached[step] - reached[step - 1] > MAX_LEAD * (starts[step] - starts[step - 1]);

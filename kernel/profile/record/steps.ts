@@ -13,8 +13,8 @@ interface Repeat {
  * result is empty unless one loop makes up half of the sequence.
  */
 export function findStepStarts(sequence: readonly string[], updates: readonly number[] = []): number[] {
-  const codes = new Map(sequence.map((key, index) => [key, index]));
-  const ids = sequence.map((key) => codes.get(key)!);
+  const codes = new Map<string, number>();
+  const ids = sequence.map((key) => codes.get(key) ?? codes.set(key, codes.size).size - 1);
   if (updates.length > 1) return findStartsBefore(ids, updates);
   const repeat = findRepeat(ids);
   if (!repeat) return [];
@@ -27,7 +27,10 @@ function findStartsBefore(ids: readonly number[], updates: readonly number[]): n
   const plain = ids.slice(...least(pairs(updates), ([from, to]) => to - from)!);
   const step = plain.slice(findTurn(ids, plain));
   const startIn = (from: number, to: number): number | undefined =>
-    greatest(range(from, to), (at: number) => countMatches(ids, at, step));
+    // Most steps follow the last one at once, and then no other place can match more.
+    from < to && countMatches(ids, from, step) === step.length
+      ? from
+      : greatest(range(from, to), (at: number) => countMatches(ids, at, step));
   const starts = pairs([0, ...updates], (from, to) => startIn(from, to)!);
   // No work follows the last update of a run, so that update is not in the list.
   const last = startIn(updates.at(-1)!, ids.length);

@@ -15,6 +15,7 @@ import type { Value } from "../../../core/engine";
 import { cacheVariables, origin, type OriginEvent } from "../../../session/origin";
 import { allVariables, changes, optimizerState } from "../../../tfjs/backend/inspect";
 import { isTaping } from "../../../tfjs/backend/taping";
+import { Changes } from "./changes";
 import { MemoryUse, type Use } from "./use";
 import { describeWorkspace, type Level, type Workspace } from "./workspace";
 
@@ -40,18 +41,8 @@ interface Block {
   counted?: Pick<Block, "use" | "owner">;
   /** The backward pass that is running has made it, and not freed it. */
   isOfBackward: boolean;
-}
-
-interface Change {
-  ms: number;
-  /** Absent where only the use changes. */
-  liveBytes?: number;
-  buffer: Block;
-  isLive: boolean;
-  /** For a compiled step's workspace, what it holds until the next change. */
-  levels?: Level[];
-  /** When its kernels run, if they wait for collectives in between. */
-  stretches?: Interval[];
+  /** Of a compiled step's workspace: what it holds, and when its kernels run if they wait for collectives in between. */
+  workspace?: { levels: Level[]; stretches?: Interval[] };
 }
 
 export class MemoryLog {
@@ -66,7 +57,7 @@ export class MemoryLog {
   private leftOfBackward = 0;
   /** Whether an op read a KV cache. */
   usesCache = false;
-  private waiting: Change[] = [];
+  private readonly waiting = new Changes<Block>();
   private releasesUntilScan = 0;
   private scannedAt = 0;
   private ms = 0;
@@ -102,7 +93,7 @@ export class MemoryLog {
       if (this.leftOfBackward > 0) buffer.use ??= "activationBytes";
       this.markBackward(buffer, false);
     }
-    this.waiting.push({ ms: (this.ms = ms), liveBytes, buffer, isLive: change > 0 });
+    this.waiting.add((this.ms = ms), buffer, change > 0, liveBytes);
     if (this.waiting.length > MAX_WAITING) this.addUp(MAX_WAITING / 2);
   }
 
@@ -122,19 +113,19 @@ export class MemoryLog {
     const { levels, results } = this.workspaces.get(graph)!;
     // Its ops free nothing, but it may have made variables.
     this.releasesUntilScan -= graph.ops.length;
-    let at = this.waiting.length - 1;
+    const { buffers, isLive } = this.waiting;
+    let at = buffers.length - 1;
     for (let index = outputs.length - 1; index >= 0; index--) {
-      const change = this.waiting[at] as Change | undefined;
       const isNew = !given.has((outputs[index] as Value).buffer);
-      if (!isNew || !change?.isLive || change.buffer.bytes !== bytesOf(outputs[index])) continue;
-      change.buffer.use = results[index];
-      this.markBackward(change.buffer, false);
+      if (!isNew || !isLive[at] || buffers[at].bytes !== bytesOf(outputs[index])) continue;
+      buffers[at].use = results[index];
+      this.markBackward(buffers[at], false);
       at--;
     }
-    const [taken, freed] = [this.waiting[at - 1], this.waiting[at]] as (Change | undefined)[];
-    if (!taken || taken.buffer !== freed?.buffer) return;
-    taken.buffer.use = undefined;
-    Object.assign(taken, { levels, stretches });
+    // It was taken, and then freed.
+    if (at < 1 || buffers[at - 1] !== buffers[at]) return;
+    buffers[at].use = undefined;
+    buffers[at].workspace = { levels, stretches };
   }
 
   finish(): void {
@@ -191,46 +182,45 @@ export class MemoryLog {
       if (buffer || isDeferred || refs <= 0 || bytes === 0) continue;
       // It is older than the recording.
       this.buffers.add(newBlock(serial, device.name, bytes, owner));
-      this.waiting.push({ ms: this.ms, buffer: this.buffers.get(serial)!, isLive: true });
+      this.waiting.add(this.ms, this.buffers.get(serial)!, true);
     }
   }
 
   private relabel(buffer: Block, label: Pick<Block, "use" | "owner">): void {
     Object.assign(buffer, label);
-    if (buffer.counted) this.waiting.push({ ms: this.ms, buffer, isLive: true });
+    if (buffer.counted) this.waiting.add(this.ms, buffer, true);
   }
 
   /** Moves the oldest changes from the log to the curves. */
   private addUp(count: number): void {
     const { waiting } = this;
     for (let index = 0; index < count; index++) {
-      const {
-        ms,
-        buffer,
-        isLive,
-        levels,
-        stretches,
-        liveBytes = this.liveBytes[buffer.device],
-      } = waiting[index];
-      const use = this.useOf(buffer.device);
-      this.liveBytes[buffer.device] = liveBytes;
+      const [ms, buffer, isLive] = [waiting.ms[index], waiting.buffers[index], waiting.isLive[index]];
+      const { device, bytes, workspace } = buffer;
+      if (!Number.isNaN(waiting.liveBytes[index])) this.liveBytes[device] = waiting.liveBytes[index];
+      const use = this.useOf(device);
       recount(use, buffer, isLive);
-      if (levels)
-        addLevels(
-          use,
-          levels,
-          liveBytes - buffer.bytes,
-          stretches ?? [{ start: ms, end: waiting[index + 1].ms }],
-        );
-      else use.sample(ms, liveBytes);
+      if (workspace && isLive) {
+        const stretches = workspace.stretches ?? [{ start: ms, end: waiting.ms[index + 1] }];
+        addLevels(use, workspace.levels, this.liveBytes[device] - bytes, stretches);
+      } else use.sample(ms, this.liveBytes[device]);
     }
-    this.waiting = waiting.slice(count);
+    waiting.dropOldest(count);
   }
 }
 
 /** With every field, so that all have one layout. */
 function newBlock(id: number, device: string, bytes: number, owner?: Owner): Block {
-  return { id, device, bytes, use: undefined, owner, counted: undefined, isOfBackward: false };
+  return {
+    id,
+    device,
+    bytes,
+    use: undefined,
+    owner,
+    counted: undefined,
+    isOfBackward: false,
+    workspace: undefined,
+  };
 }
 
 function isCache(id: number): boolean {
