@@ -3,7 +3,7 @@ import { packageRoot } from "../kernel/paths";
 import { formatCount } from "../kernel/shared/format/units";
 import { startKernel, type CellRunner } from "./cell-runner";
 import { NO_TORCH, startTorch, type PeerProcess } from "./peer-process";
-import { interleave, type Missing, type Row, type Suite } from "./suite";
+import { interleave, JUDGED_ROUNDS, type Missing, type Row, type Suite } from "./suite";
 import { MLP_CELL } from "./training/mlp-cell";
 
 type Evaluate = CellRunner["evaluate"];
@@ -40,7 +40,7 @@ export const suite: Suite = {
     const { evaluate } = kernel;
     try {
       return [
-        ...(await timeRows(evaluate, torch, quick ? 3 : 15)),
+        ...(await timeRows(evaluate, torch, quick ? 3 : JUDGED_ROUNDS)),
         await memoryRow(evaluate, quick ? 2_000 : 100_000),
       ];
     } finally {

@@ -30,6 +30,9 @@ export interface Suite {
   run(options: SuiteOptions): Promise<Row[]>;
 }
 
+/** Where there is a target. Fifteen rounds leave a ratio uncertain by a tenth on a shared machine. */
+export const JUDGED_ROUNDS = 30;
+
 /** Long enough for the last contender's idle threads to stop spinning. */
 export const SETTLE_MS = 50;
 

@@ -9,7 +9,7 @@ import { packageRoot } from "../kernel/paths";
 import { RUNNER_FLAGS } from "../kernel/protocol/runner-flags";
 import { bundleScript } from "../scripts/build/script.mjs";
 import { NO_TORCH, startPeer, startTorch, type PeerProcess } from "./peer-process";
-import { median, SETTLE_MS, spread, type Missing, type Row, type Suite } from "./suite";
+import { JUDGED_ROUNDS, median, SETTLE_MS, spread, type Missing, type Row, type Suite } from "./suite";
 import { buildUpstreamAddon } from "./training/build-upstream";
 import type { Workload } from "./training/workloads";
 
@@ -19,8 +19,6 @@ type Contenders = Record<
 >;
 
 const ROUNDS = 7;
-/** Where there is a target. Fifteen rounds leave a ratio uncertain by a tenth on a shared machine. */
-const JUDGED_ROUNDS = 30;
 
 const NO_JAX = { missing: "set TORCH_PYTHON to a Python that has jax" };
 const NOT_UPSTREAM = { missing: "tfjs has no attention and no AdamW" };
