@@ -12,7 +12,7 @@ const STREAMING = new Set([
 ]);
 
 /** Of the inputs and outputs together. One core streams them in about the time that the pool takes to wake. */
-const MAX_VALUES = 2 ** 19;
+const MAX_VALUES = 2 ** 20;
 
 /** TensorFlow's own default. */
 const ANY_NUMBER = 1_000_000;

@@ -7,8 +7,16 @@ import type { FoundTensorFlow } from "./locate";
 /** Left to itself, XLA drops NaN from a maximum, and simplifies as if floats were real numbers: log(exp(x)) is x. */
 const EXACT_ARITHMETIC = ["--xla_cpu_enable_fast_min_max=false", "--xla_disable_hlo_passes=algsimp"];
 
-/** Without it, XLA copies an optimizer's state before each update. An older XLA may abort on a flag that it lacks. */
-const FEWER_COPIES = { flag: "--xla_cpu_copy_insertion_use_region_analysis=true", versions: /^2\.2[1-9]\./ };
+/** An older XLA may abort on a flag that it lacks. */
+const FASTER = {
+  versions: /^2\.2[1-9]\./,
+  flags: [
+    // Without it, XLA copies an optimizer's state before each update.
+    "--xla_cpu_copy_insertion_use_region_analysis=true",
+    // Where the processor has vectors this wide. oneDNN uses them already.
+    "--xla_cpu_prefer_vector_width=512",
+  ],
+};
 
 /** Sets the variables that TensorFlow reads while it loads, then loads it. The C API's library comes first. */
 export function loadTensorFlow(found: FoundTensorFlow): LibraryHandle[] {
@@ -22,7 +30,7 @@ export function loadTensorFlow(found: FoundTensorFlow): LibraryHandle[] {
   // Quoted, because a space would cut the path short.
   const wanted = [
     ...EXACT_ARITHMETIC,
-    ...(FEWER_COPIES.versions.test(found.version ?? "") ? [FEWER_COPIES.flag] : []),
+    ...(FASTER.versions.test(found.version ?? "") ? FASTER.flags : []),
     ...(found.cudaToolkit ? [`--xla_gpu_cuda_data_dir="${found.cudaToolkit}"`] : []),
   ];
   process.env.XLA_FLAGS = [XLA_FLAGS, ...wanted.filter((flag) => !XLA_FLAGS.includes(flag.split("=")[0]))]
