@@ -12,6 +12,24 @@ export function flatInputs<T, V>(inputs: object, convert: (input: T) => V): Inpu
   return flat;
 }
 
+interface Names {
+  text: string;
+  next: Map<string, Names>;
+}
+
+const NO_NAMES: Names = { text: "", next: new Map() };
+
+/** The inputs' names as a cache's key. It is the very same string each time, which is quicker than building one. */
+export function keyOfNames(kernel: string, inputs: object): string {
+  let names = withName(NO_NAMES, kernel);
+  for (const name in inputs) names = withName(names, name);
+  return names.text;
+}
+
+function withName({ text, next }: Names, name: string): Names {
+  return next.get(name) ?? next.set(name, { text: `${text} ${name}`, next: new Map() }).get(name)!;
+}
+
 export function nestedInputs<V, T>(flat: Inputs<V>, convert: (input: V) => T): T[] | Record<string, T | T[]> {
   if ("0" in flat) return Object.values(flat).map(convert);
   const nested: Record<string, T | T[]> = {};

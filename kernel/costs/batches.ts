@@ -23,7 +23,8 @@ export class BatchReader {
   constructor(private readonly isVariable: (operand: Operand) => boolean) {}
 
   /** For an op that `hasBatch`. Undefined for the gradient of weights, which has no batch. */
-  read({ inputs: { a, b }, outputs: [{ shape }], attrs }: Shapes): number | undefined {
+  read({ inputs: { a, b, weight }, outputs: [{ shape }], attrs }: Shapes): number | undefined {
+    if (weight) return sizeOf(shape.slice(0, -1));
     if (!a || !b) return shape[0];
     const [rows, columns] = [-1, -2].map((axis) => sizeOf(shape) / (shape.at(axis) || 1));
     if (Math.min(rows, columns) > SMALL_BATCH) return attrs.transposeA ? undefined : rows;

@@ -104,13 +104,13 @@ const attentionFlops =
   };
 
 function linearFlops(op: Shapes): number {
-  return outputSize(op) * (2 * (op.inputs.x?.shape[1] ?? 0) + Number(op.inputs.bias != null));
+  return outputSize(op) * (2 * (op.inputs.x?.shape.at(-1) ?? 0) + Number(op.inputs.bias != null));
 }
 
 /** The gradients of `x` and of the weight are products, each as large as the forward one. The bias's is a sum. */
 function linearGradientFlops({ inputs, outputs, attrs }: Shapes): number {
   const perSlope = (attrs.wanted as string[]).map((name, index) =>
-    name === "bias" ? 1 : 2 * outputs[index].shape[name === "x" ? 1 : 0],
+    name === "bias" ? 1 : 2 * outputs[index].shape.at(name === "x" ? -1 : 0)!,
   );
   return sizeOf(inputs.dy) * perSlope.reduce((a, b) => a + b, 0);
 }

@@ -41,9 +41,8 @@ export const poolingKernels: Kernels = {
   MaxPoolGrad: (ops, { dy, input, output }, attrs: MaxPoolAttrs) => {
     const { explicit_paddings: paddings, ...window } = windowOf(input, attrs, input.dtype === "float32");
     if (paddings) return paddedMaxPoolGrad(ops, { dy, input, output }, window, paddings as number[]);
-    const hasOneDnn = !ops.onCard && process.env.TF_ENABLE_ONEDNN_OPTS === "1";
     const isPlain = input.dtype === "float32" && dy.dtype === "float32" && sameShape(dy.shape, output.shape);
-    if (ops.call && hasOneDnn && isPlain && sizeOf(input.shape) >= WORTH_POOLING_AGAIN)
+    if (ops.call && ops.hasOneDnn && isPlain && sizeOf(input.shape) >= WORTH_POOLING_AGAIN)
       return ops.call(poolAndGradient(window), [input, dy], [input]);
     return ops.one("MaxPoolGrad", [input, output, dy], window);
   },

@@ -29,6 +29,19 @@ function matMul(ops: Ops, a: Native, b: Native, { transposeA, transposeB }: MatM
   return ops.one("BatchMatMulV2", [a, b], { adj_x: transposeA, adj_y: transposeB });
 }
 
+/** With fewer results, a pass over them costs less than oneDNN's op does to start. */
+const MIN_FUSED_RESULTS = 2 ** 16;
+
+/** As one op, which adds the bias while it writes the product. Undefined where there is none, or it is no faster. */
+export function fusedProduct(ops: Ops, x: Native, weight: Native, bias: Native): Native | undefined {
+  const [[rows, inner], [, columns]] = [x.shape, weight.shape];
+  // It copies the weight into its own layout, so that should be the smaller.
+  if (!ops.hasOneDnn || inner === 0 || rows < inner || rows * columns < MIN_FUSED_RESULTS) return undefined;
+  // Or it would keep that copy for the next launch.
+  const attrs = { fused_ops: ["BiasAdd"], is_filter_const: false };
+  return ops.one("_MklNativeFusedMatMul", [x, weight, bias], attrs);
+}
+
 function lastTwo({ shape }: Native, transposed: boolean): [number, number] {
   const [first, second] = [shape[shape.length - 2], shape[shape.length - 1]];
   return transposed ? [second, first] : [first, second];

@@ -3,7 +3,7 @@ import * as tf from "@tensorflow/tfjs";
 import { UsageError } from "../session/errors";
 import { asFusedOp } from "../tfjs/autograd/fused";
 import { autocast } from "../tfjs/backend/autocast";
-import { asFloats, asRows, withShape } from "./arguments";
+import { asFloats } from "./arguments";
 
 function linear_(input: tf.Tensor, matrix: tf.Tensor, added?: tf.Tensor | null): tf.Tensor {
   const { x, weight, bias } = autocast({
@@ -22,12 +22,10 @@ function linear_(input: tf.Tensor, matrix: tf.Tensor, added?: tf.Tensor | null):
     throw new UsageError(
       `linear's bias has shape [${bias.shape}]. It must be [${width}], as the last axis of weight is.`,
     );
-  const rows = asRows(x);
-  const result = asFusedOp("Linear", { x: rows, weight, bias }, {}, (_, wanted) => ({
-    x: wanted.includes("weight") ? rows : undefined,
+  return asFusedOp("Linear", { x, weight, bias }, {}, (_, wanted) => ({
+    x: wanted.includes("weight") ? x : undefined,
     weight: wanted.includes("x") ? weight : undefined,
   }));
-  return withShape(result, x.shape.with(-1, width));
 }
 
 /** `x.matMul(weight).add(bias)`, for `x` of `[..., in]` and a weight of `[in, out]`, which may be quantised. */

@@ -4,8 +4,8 @@ import { engine, wrap } from "../tfjs/internals";
 import { prototypeOf } from "../tfjs/layers/keras";
 import { withShape } from "./arguments";
 import { gelu } from "./gelu";
+import { linear } from "./linear";
 import { normalise } from "./norms";
-import { autocast } from "../tfjs/backend/autocast";
 
 interface LayerNormalization {
   axis: number[];
@@ -51,8 +51,7 @@ export function speedUpUpstreamLayers(): void {
         return upstream.call(this, inputs, options);
       return tf.tidy(() => {
         this.invokeCallHook(inputs, options);
-        const product = tf.matMul(x, this.kernel.read());
-        return this.activation.apply(this.bias ? tf.add(product, autocast([this.bias.read()])[0]) : product);
+        return this.activation.apply(linear(x, this.kernel.read(), this.bias?.read()));
       });
     };
   });

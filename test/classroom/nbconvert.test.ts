@@ -38,7 +38,7 @@ test.runIf(findChromium() || process.env.CI)(
       expect((await chart.boundingBox())!.height).toBeGreaterThan(100);
       expect(await chart.locator("path, polyline").count()).toBeGreaterThan(0);
     }
-    expect(await outputs.locator("table", { hasText: "MatMul" }).isVisible()).toBe(true);
+    expect(await outputs.locator("table", { hasText: "LinearGrad" }).isVisible()).toBe(true);
     expect((await outputs.last().locator("svg, img").boundingBox())!.height).toBeGreaterThan(100);
     expect(await outputs.locator("script").count()).toBe(0);
   },

@@ -101,7 +101,8 @@ describe.each(["cpu", "sim", "sim:t4", "meta:t4"])("on %s", (device) => {
     const [{ calls, line, ops }] = profile.compiledSteps!;
     const whole = profile.ops.find(({ name }) => name === "CompiledStep")!;
     expect([calls, line, sum(ops, (op) => op.flops)]).toEqual([2, 2, whole.flops]);
-    expect(ops.find(({ name }) => name === "BatchMatMul")!.calls).toBe(10);
+    const callsOf = (kernel) => ops.find(({ name }) => name === kernel)!.calls;
+    expect([callsOf("Linear"), callsOf("LinearGrad")]).toEqual([4, 4]);
     expect(sum(ops, (op) => op.ms)).toBeCloseTo(modelled ? whole.ms! : 0, 2);
     expect(text).toContain("Inside the compiled step at line 2: 2 calls");
     expect(data["text/html"]).toContain("<details><summary>Inside the compiled step");

@@ -13,6 +13,7 @@ import {
   type Value,
   type NativeType,
 } from "../../core/engine";
+import { keyOfNames } from "../../core/kernel-inputs";
 import { c, type Pointer } from "./c-api";
 import { newHostHandle, shapeOfHandle, viewHandle } from "./host-tensor";
 import { FunctionBuilder } from "./function";
@@ -28,6 +29,7 @@ import {
   type NativeBuffer,
 } from "../../core/ops";
 import { OpCache } from "../../lowering/op-cache";
+import { usesOneDnn } from "./one-dnn";
 import { Plans, type Plan } from "./plans";
 import type { FunctionProto } from "../../core/protos";
 import { ResourceBuffer } from "./resource";
@@ -49,6 +51,7 @@ export interface NativeQueue extends Queue {
 
 export class Launcher implements Ops {
   readonly onCard: boolean = false;
+  readonly hasOneDnn: boolean = usesOneDnn();
   protected launch = UNCHECKED;
   private made: HandleBuffer[] = [];
   protected readonly plans: Plans;
@@ -87,11 +90,11 @@ export class Launcher implements Ops {
   }
 
   runBlock(kernel: string, inputs: Inputs<Native>, attrs: Attrs): Native[] {
-    const [name, values] = [`${kernel} ${Object.keys(inputs)}`, Object.values(inputs)];
+    const [name, values] = [keyOfNames(kernel, inputs), Object.values(inputs)];
     if (this.scripts.size >= MAX_SCRIPTS) this.scripts.clear();
     const script =
       this.scripts.find(name, values, attrs) ??
-      this.scripts.add(name, values, attrs, new Script(this.onCard, this.plans, kernel, inputs, attrs));
+      this.scripts.add(name, values, attrs, new Script(this, this.plans, kernel, inputs, attrs));
     return script.run(this, values);
   }
 

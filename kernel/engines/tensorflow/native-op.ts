@@ -1,15 +1,10 @@
 import type { Target } from "./context";
 import { c, Words, type Pointer } from "./c-api";
 import type { AttrProto } from "../../core/protos";
+import { labelOf, ONEDNN_OPS } from "./one-dnn";
 import { encode } from "./proto";
 import { useOneThread } from "./threads";
 import { check, failed, lastError, status } from "./status";
-
-/** Ops for which TensorFlow may run oneDNN's, whose attributes are the same. */
-const ONEDNN_OPS: Record<string, string | undefined> = {
-  MatMul: "_MklMatMul",
-  BatchMatMulV2: "_MklBatchMatMulV2",
-};
 
 const outputCount = new Words(1);
 
@@ -48,16 +43,9 @@ export class NativeOp {
     const wasReplaced = !error && !this.runsAsItIs && c.TFE_OpGetFlatInputCount(op, report) > 0;
     if (error || wasReplaced) this.dispose();
     else this.runsAsItIs = true;
-    if (wasReplaced) this.nameReplacement();
+    // Asking for oneDNN's op by its own name saves making two ops for each launch.
+    if (wasReplaced && this.target.device.includes("CPU")) this.name = ONEDNN_OPS[this.name] ?? this.name;
     return error;
-  }
-
-  /** Asking for oneDNN's op by its own name saves making two ops for each launch. */
-  private nameReplacement(): void {
-    const name = ONEDNN_OPS[this.name];
-    if (!name || !this.target.device.includes("CPU")) return;
-    this.name = name;
-    this.attrs.push(["_kernel", encode("Attr", { s: "MklNameChangeOp" })]);
   }
 
   /** For an op of one output, on the context's direct executor. */
@@ -78,9 +66,11 @@ export class NativeOp {
     context.use(executor);
     const op = check(c.TFE_NewOp(context.pointer, this.name, status()));
     check(c.TFE_OpSetDevice(op, device, status()));
-    for (const [name, bytes] of this.attrs) {
-      check(c.TFE_OpSetAttrValueProto(op, name, bytes, bytes.length, status()));
-    }
+    const set = (name: string, bytes: Uint8Array): void =>
+      void check(c.TFE_OpSetAttrValueProto(op, name, bytes, bytes.length, status()));
+    for (const [name, bytes] of this.attrs) set(name, bytes);
+    const label = labelOf(this.name);
+    if (label) set("_kernel", encode("Attr", { s: label }));
     return op;
   }
 }

@@ -35,7 +35,13 @@ export class Script {
   private readonly lastUses: number[][];
   private readonly results: Native[];
 
-  constructor(onCard: boolean, plans: Plans, kernel: string, inputs: Inputs<Native>, attrs: Attrs) {
+  constructor(
+    { onCard, hasOneDnn }: Ops,
+    plans: Plans,
+    kernel: string,
+    inputs: Inputs<Native>,
+    attrs: Attrs,
+  ) {
     let slots = 0;
     const flow: Dataflow[] = [];
     const newSlot = ({ shape, dtype }: Omit<Native, "buffer">): Native => ({
@@ -53,7 +59,7 @@ export class Script {
     const call = (): never => {
       throw new Error(`${kernel} calls a function, which a block cannot`);
     };
-    const ops: Ops = { onCard, all, one: (...args) => all(...args)[0], call };
+    const ops: Ops = { onCard, hasOneDnn, all, one: (...args) => all(...args)[0], call };
     this.results = runKernel(ops, kernel, flatInputs(inputs, newSlot), attrs);
     this.lastUses = findLastUses(
       flow,

@@ -6,12 +6,15 @@ import type { Native, Ops } from "../../core/ops";
 import { OpCache } from "../op-cache";
 import { Formula, type Expression } from "./formula";
 
-type Typed = Pick<Native, "shape" | "dtype">;
+export type Typed = Pick<Native, "shape" | "dtype">;
+export type CardOps = Required<Pick<Ops, "whole">>;
 
 export interface Block<A = never> {
   formula(inputs: Inputs<Expression>, attrs: A): Expression[];
   /** Its kernels on a modelled card. By default there is one, of its own name, over all inputs and outputs. */
-  onCard?(ops: Required<Pick<Ops, "whole">>, inputs: Inputs<Native>, outputs: Typed[], attrs: A): Native[];
+  onCard?(ops: CardOps, inputs: Inputs<Native>, outputs: Typed[], attrs: A): Native[];
+  /** Its result from one op of TensorFlow's, where there is one. */
+  asOneOp?(ops: Ops, inputs: Inputs<Native>): Native | undefined;
   /** Makes many passes over tensors as large as its first input, which XLA can turn into few. */
   suitsXla?: boolean;
   /** It saves memory by the order of its ops, which a compiler would not keep. */

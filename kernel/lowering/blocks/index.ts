@@ -63,6 +63,8 @@ const lower =
         whole(name, Object.values(inputs), outputs)
       );
     }
+    const result = block.asOneOp?.(ops, inputs);
+    if (result) return result;
     // A compiled step then launches it by itself.
     if (!ops.call && block.needsOrder?.(inputs, attrs as never)) throw new Error(`${name} must run op by op`);
     return interpret(program, inputs, {

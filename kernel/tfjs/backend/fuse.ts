@@ -18,7 +18,7 @@ import {
   type Format,
   type Inputs,
 } from "../../core/engine";
-import { flatInputs, nestedInputs } from "../../core/kernel-inputs";
+import { flatInputs, keyOfNames, nestedInputs } from "../../core/kernel-inputs";
 import { compileOn } from "../../graph/build";
 import { interpret, programOf } from "../../lowering/blocks/block";
 import { BLOCKS } from "../../lowering/blocks/table";
@@ -78,14 +78,14 @@ export function registerBlocks(): void {
 function launchWithXla(): typeof launch {
   const known = new Map<Device, OpCache<Executable | null>>();
   return (kernel, inputs, given) => {
-    const device = findProcessor(kernel, inputs, given);
+    const device = findProcessor(kernel, inputs);
     if (!device) return launch(kernel, inputs, given);
     const attrs = withFormats(device, kernel, inputs, given);
-    const names = Object.keys(inputs).join();
+    const names = keyOfNames(kernel, inputs);
     const values = valuesOf(inputs);
     const cache = known.get(device) ?? known.set(device, new OpCache()).get(device)!;
     let compiled = cache.find(names, values, attrs);
-    if (compiled === undefined && cache.size < MAX_SHAPES)
+    if (compiled === undefined && cache.size < MAX_SHAPES && !needsOrder(kernel, inputs, attrs))
       compiled = cache.add(names, values, attrs, compile(device, kernel, inputs, attrs) ?? null);
     if (!compiled) return launch(kernel, inputs, given);
     return launch(kernel, inputs, attrs, (context, placed) => ({
@@ -96,17 +96,15 @@ function launchWithXla(): typeof launch {
 
 const valuesOf = (inputs: Inputs<Storage>): Value[] => Object.values(inputs).map(({ value }) => value);
 
+function needsOrder(kernel: string, inputs: Inputs<Storage>, attrs: Attrs): boolean | undefined {
+  const values = flatInputs(inputs, ({ value }: Storage) => value);
+  return BLOCKS[kernel].needsOrder?.(values, attrs as never);
+}
+
 /** A compiled step fuses more by itself. */
-function findProcessor(kernel: string, inputs: Inputs<Storage>, attrs: Attrs): Device | undefined {
+function findProcessor(kernel: string, inputs: Inputs<Storage>): Device | undefined {
   const isTraining = "dy" in inputs || engine.state.gradientDepth > 0;
   if (recording || !isTraining || sizeOf(Object.values(inputs)[0].value.shape) < MIN_ELEMENTS)
-    return undefined;
-  if (
-    BLOCKS[kernel].needsOrder?.(
-      flatInputs(inputs, ({ value }: Storage) => value),
-      attrs as never,
-    )
-  )
     return undefined;
   const device = place(kernel, inputs, findCommitted(kernel, inputs));
   const { compiler, timeModel } = device.open();

@@ -23,6 +23,7 @@ const long = (value: bigint, fixed = false): Native => literal(BigInt64Array.of(
 
 export class CardLauncher extends Launcher {
   override readonly onCard = true;
+  override readonly hasOneDnn = false;
   private readonly launchedBefore = new WeakSet<Plan>();
   private readonly headroom: Headroom;
 
