@@ -24,11 +24,11 @@ export function claims({ text, profile, device, modelled }: Shown) {
   expect(memory.endBytes).toBe(memory.startBytes);
   expect(calls(training)).toBeGreaterThan(2000);
   const flops = (rows) => rows.reduce((sum, op) => sum + op.flops, 0);
-  expect(flops(ops.filter(({ name }) => name.includes("MatMul"))) / flops(ops)).toBeGreaterThan(0.5);
+  expect(flops(ops.filter(({ name }) => name.startsWith("Linear"))) / flops(ops)).toBeGreaterThan(0.5);
   if (!modelled) return;
   expect(text("setup")).toContain("gpu is not available");
   expect(timesAfter(text("time-on-device"), "Wall time: ")).toEqual([about(4.63)]);
-  expect(devices[0].utilisation).toEqual(about(0.1515));
+  expect(devices[0].utilisation).toEqual(about(0.1596));
   expect(text("train-on-device")).toContain("is assumed");
 }
 

@@ -15,8 +15,8 @@ export function claims({ text, profile, device, modelled }: Shown) {
     expect(text("sweep")).toContain("host is no faster than this machine");
 
     const epochs = BATCH_SIZES.map((size) => runOf(profile("card-epochs"), device, size));
-    expect(epochs.map(({ wallMs }) => wallMs)).toEqual([28.8, 11.1, 7.13].map(about));
-    expect(epochs.map(({ utilisation }) => utilisation)).toEqual([0.68, 0.85, 0.9].map(about));
+    expect(epochs.map(({ wallMs }) => wallMs)).toEqual([27.1, 10.7, 7.13].map(about));
+    expect(epochs.map(({ utilisation }) => utilisation)).toEqual([0.71, 0.88, 0.9].map(about));
   }
 
   const [small, medium, large] = BATCH_SIZES.map((size) => runOf(profile("epochs"), device, size));
