@@ -71,6 +71,11 @@ export function sizeOf(shape: readonly number[]): number {
   return size;
 }
 
+/** The axes before the last as one. */
+export function matrixShape(shape: readonly number[]): [rows: number, columns: number] {
+  return [sizeOf(shape.slice(0, -1)), shape.at(-1)!];
+}
+
 export function bytesOf({ shape, dtype }: Operand): number {
   if (dtype === "float32") return sizeOf(shape) * 4;
   if (isQuantized(dtype)) return sizeOf(layoutOf(shape, dtype).stored);

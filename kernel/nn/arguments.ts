@@ -1,4 +1,5 @@
 import * as tf from "@tensorflow/tfjs";
+import { matrixShape } from "../core/formats";
 import { UsageError } from "../session/errors";
 
 /** `what` names the function and its argument, as in "gelu's x". */
@@ -16,5 +17,5 @@ export function withShape(x: tf.Tensor, shape: number[]): tf.Tensor {
 
 /** The axes before the last as one. */
 export function asRows(x: tf.Tensor): tf.Tensor {
-  return withShape(x, [tf.util.sizeFromShape(x.shape.slice(0, -1)), x.shape.at(-1)!]);
+  return withShape(x, matrixShape(x.shape));
 }

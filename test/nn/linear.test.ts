@@ -13,8 +13,7 @@ describe.each(["cpu", "sim:0"])("a large linear on %s", (device) => {
   isolate(device);
 
   const operands = (shape = [4, 256, 24]) => [shape, [24, 67], [67]].map(wave);
-  const expectSame = (inputs, tolerance = 1e-5) =>
-    expectClose(linear(...inputs).dataSync(), plain(...inputs).dataSync(), tolerance);
+  const expectSame = (inputs) => expectClose(linear(...inputs).dataSync(), plain(...inputs).dataSync(), 1e-5);
 
   test.each([[[1031, 24]], [[4, 256, 24]], [[2, 3, 200, 24]]])("of %j is a product and a sum", (shape) => {
     const [actual, expected] = [linear, plain].map((f) => differentiated(f)(...operands(shape)));

@@ -12,7 +12,7 @@ export const ONEDNN_OPS: Record<string, string | undefined> = {
 export const labelOf = (op: string): string | undefined =>
   op.startsWith("_Mkl") ? "MklNameChangeOp" : undefined;
 
-/** Some builds lack it, such as those for macOS. */
+/** A build may lack it, whatever the variable says. */
 export function usesOneDnn(): boolean {
   if (process.env.TF_ENABLE_ONEDNN_OPTS !== "1") return false;
   return takeBuffer(check(c.TF_GetRegisteredKernelsForOp("_MklNativeFusedMatMul", status()))).length > 0;

@@ -1,18 +1,18 @@
 // A product with its bias. The axes of `x` and `dy` before the last are rows.
-import { sizeOf, viewOf } from "../../core/engine";
+import { viewOf } from "../../core/engine";
+import { matrixShape } from "../../core/formats";
 import type { Native, OpAttrs } from "../../core/ops";
 import type { Wanted } from "../../core/own-kernels";
 import { fusedProduct } from "../products";
 import type { Block, CardOps, Typed } from "./block";
 import type { Expression } from "./formula";
 
-const matrixOf = ({ shape }: Pick<Native, "shape">): number[] => [sizeOf(shape.slice(0, -1)), shape.at(-1)!];
-const rowsOf = (x: Expression): Expression => x.reshape(matrixOf(x));
-const viewOfRows = (x: Native): Native => viewOf(x, matrixOf(x));
+const rowsOf = (x: Expression): Expression => x.reshape(matrixShape(x.shape));
+const viewOfRows = (x: Native): Native => viewOf(x, matrixShape(x.shape));
 
 /** A modelled card times it as one product of matrices, and not as a batch of them. */
 function productOnCard(ops: CardOps, inputs: Native[], result: Typed, attrs?: OpAttrs): Native[] {
-  const [matrix] = ops.whole("MatMul", inputs, [{ ...result, shape: matrixOf(result) }], attrs);
+  const [matrix] = ops.whole("MatMul", inputs, [{ ...result, shape: matrixShape(result.shape) }], attrs);
   return [viewOf(matrix, result.shape)];
 }
 

@@ -275,9 +275,8 @@ export class Recorder implements Observer {
 
   memory(event: MemoryEvent): void {
     const { change, serial, sourceLine } = event;
-    const device = this.device(event.device);
-    const ms = (device.isModelled ? timeOfChange(event) : now()) - this.origin;
-    device.changeMemory(event, ms);
+    const ms = timeOfChange(event) - this.origin;
+    this.device(event.device).changeMemory(event, ms);
     this.memoryLog.change(event, ms);
     this.copies.uploads.changeMemory(serial, change);
     if (change > 0) {

@@ -1,7 +1,8 @@
 import * as tf from "@tensorflow/tfjs";
+import { matrixShape } from "../../core/formats";
 import { amendRule, sizeOf, sumTo } from "./rule";
 
-const asMatrix = (x: tf.Tensor): tf.Tensor => x.reshape([sizeOf(x.shape.slice(0, -1)), x.shape.at(-1)!]);
+const asMatrix = (x: tf.Tensor): tf.Tensor => x.reshape(matrixShape(x.shape));
 
 /** tfjs's rule forgets that a batch was broadcast. */
 export function addMatMulGradient(): void {
