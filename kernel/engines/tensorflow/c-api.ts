@@ -96,16 +96,17 @@ export type CApi = {
 } & {
   /** `TFE_Execute` for an op that uses no matrix kernel and starts no thread. */
   executeUnshielded(...args: Pointer[]): void;
-  /** These are C++ functions with no stability promise, so they may be absent. */
+  /** These use C++ symbols with no stability promise, so they may be absent. */
   allowTf32?: (allowed: boolean) => void;
-  limitThreads?: (count: number) => void;
+  /** Whether the devices of a new context use the process's one pool of threads, or make their own. */
+  sharePool?: (shares: boolean) => void;
 };
 
 /** Filled by `loadCApi`. */
 export let c = {} as CApi;
 
 const TF32_SWITCH = "_ZN3tsl32enable_tensor_float_32_executionEb";
-const THREAD_LIMIT = "_ZN10tensorflow26SetPerThreadMaxParallelismEi";
+const POOL_SWITCH = "_ZN10tensorflow11LocalDevice22use_global_threadpool_E";
 
 export function loadCApi(found: FoundTensorFlow): void {
   if ("TF_Version" in c) return;
@@ -125,12 +126,13 @@ export function loadCApi(found: FoundTensorFlow): void {
     if (!found) throw new Error(`the library has no function ${name}`);
     return [name, found] as const;
   });
+  const pool = findIn(libraries, (library): unknown => library.symbol(POOL_SWITCH));
   // Made in one piece, since an object that gains this many fields one by one is slow to read.
   c = {
     ...Object.fromEntries(bound.map(([name, call]) => [name, COMPUTING.has(name) ? shield(call) : call])),
     executeUnshielded: new Map(bound).get("TFE_Execute"),
     allowTf32: bind(libraries, TF32_SWITCH, "void", ["bool"]),
-    limitThreads: bind(libraries, THREAD_LIMIT, "void", ["int"]),
+    sharePool: pool && ((shares: boolean) => koffi.encode(pool, "bool", shares)),
   } as CApi;
 }
 
@@ -140,9 +142,13 @@ function bind(
   result: string,
   parameters: string[],
 ): Call | undefined {
+  return findIn(libraries, (library) => library.func(name, result, parameters));
+}
+
+function findIn<T>(libraries: LibraryHandle[], get: (library: LibraryHandle) => T): T | undefined {
   for (const library of libraries) {
     try {
-      return library.func(name, result, parameters);
+      return get(library);
     } catch {
       // Builds differ in which of their libraries holds a symbol.
     }

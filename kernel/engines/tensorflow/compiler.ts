@@ -13,10 +13,12 @@ import {
 import type { Graph, Node, Ref } from "../../core/graph";
 import { flatInputs } from "../../core/kernel-inputs";
 import { switchTf32 } from "./card/tf32";
+import { withOneThread, type Target } from "./context";
 import { runKernel } from "../../lowering";
 import type { Launcher } from "./launcher";
-import type { Native } from "../../core/ops";
+import { scalar, type Native } from "../../core/ops";
 import type { Plan } from "./plans";
+import { countValues, isSmall } from "./threads";
 import { XlaBuilder } from "./xla";
 
 /** XLA's time to compile grows faster than a graph does, and it cannot be interrupted. */
@@ -27,6 +29,7 @@ export class TensorFlowCompiler implements Compiler {
   /** XLA is untested on a card. */
   readonly fuses: boolean;
   private readonly answers = new Map<string, boolean>();
+  private hasStartedXla = false;
 
   constructor(private readonly launcher: Launcher) {
     this.fuses = !launcher.onCard;
@@ -118,11 +121,25 @@ export class TensorFlowCompiler implements Compiler {
     }
     for (const [result, parameter] of updates)
       writers[parameter]!(valueOf({ ...results[result], shape: parameters[parameter].shape }));
+    const values = Math.max(builder.work.values, countValues([...parameters, ...results]));
+    const isBrief = xla && isSmall({ ...builder.work, values });
     return builder.finish(
       results.filter((_, index) => !updates.has(index)).map(valueOf),
-      this.launcher.target,
+      isBrief ? this.oneThread() : launcher.target,
       xla,
     );
+  }
+
+  /** XLA splits all its kernels for the threads of the first context that it runs in, so that must be the usual one. */
+  private oneThread(): Target {
+    const { launcher } = this;
+    const target = withOneThread(launcher.target);
+    if (target === launcher.target || this.hasStartedXla) return target;
+    const builder = launcher.newFunction();
+    const plan = builder.finish([builder.parameter([], "float32")], launcher.target, true);
+    for (const { buffer } of this.call(plan, [scalar(0)])) launcher.release(buffer);
+    this.hasStartedXla = true;
+    return target;
   }
 
   private call(plan: Plan, values: readonly Native[], context?: LaunchContext): Native[] {

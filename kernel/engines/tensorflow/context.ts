@@ -72,6 +72,7 @@ export class Context {
 
 let host: Context | undefined;
 let cards: Context | undefined;
+let oneThread: Target | undefined;
 
 export function hostConfig(): Uint8Array {
   return encode("Config", { deviceCount: { CPU: 1 + SIMULATED_DEVICES, GPU: 0 } });
@@ -88,6 +89,22 @@ export function cardConfig(): Uint8Array {
 export function hostContext(found: FoundTensorFlow): Context {
   loadCApi(found);
   return (host ??= new Context(hostConfig()));
+}
+
+/**
+ * Runs the ops of `target` on the calling thread alone, if it is `cpu` and the build allows it. oneDNN and XLA take
+ * all the threads of a context's pool, so this is a context of its own. A handle in host memory suits either.
+ */
+export function withOneThread(target: Target): Target {
+  if (target.context !== host || target.device !== HOST || !c.sharePool) return target;
+  if (oneThread) return oneThread;
+  const config = encode("Config", { deviceCount: { CPU: 1, GPU: 0 }, intraOpThreads: 1, interOpThreads: 1 });
+  c.sharePool(false);
+  try {
+    return (oneThread = new Context(config).directly(HOST));
+  } finally {
+    c.sharePool(true);
+  }
 }
 
 export function cardContext(found: FoundTensorFlow): Context {

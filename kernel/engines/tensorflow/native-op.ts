@@ -3,7 +3,6 @@ import { c, Words, type Pointer } from "./c-api";
 import type { AttrProto } from "../../core/protos";
 import { labelOf, ONEDNN_OPS } from "./one-dnn";
 import { encode } from "./proto";
-import { useOneThread } from "./threads";
 import { check, failed, lastError, status } from "./status";
 
 const outputCount = new Words(1);
@@ -22,8 +21,8 @@ export class NativeOp {
     private name: string,
     attrs: Record<string, AttrProto>,
     private readonly outputCount: number,
-    /** By `isSmallOp`. */
-    private readonly isSmall = false,
+    /** It uses no matrix kernel and starts no thread, so signals need not be held back. */
+    private readonly isUnshielded = false,
   ) {
     this.attrs = Object.entries(attrs).map(([key, value]) => [key, encode("Attr", value)]);
     this.outputs = new Words(Math.max(1, outputCount));
@@ -35,8 +34,7 @@ export class NativeOp {
     const report = status();
     for (let index = 0; index < inputs.length; index++) c.TFE_OpAddInput(op, inputs[index], report);
     outputCount.raw[0] = this.outputCount;
-    useOneThread(this.isSmall);
-    if (this.isSmall) c.executeUnshielded(op, this.outputs.address, outputCount.address, report);
+    if (this.isUnshielded) c.executeUnshielded(op, this.outputs.address, outputCount.address, report);
     else c.TFE_Execute(op, this.outputs.address, outputCount.address, report);
     const error = failed() ? lastError() : undefined;
     // An op keeps its inputs if it failed, or if TensorFlow ran oneDNN's op in its place.

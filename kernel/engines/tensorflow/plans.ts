@@ -2,12 +2,12 @@
 // shapes and sets attributes only in its first step.
 import { guessMs } from "../../costs/backlog";
 import { bytesOf, sizeOf } from "../../core/engine";
-import type { Target } from "./context";
+import { withOneThread, type Target } from "./context";
 import { NativeOp } from "./native-op";
 import type { Native, OpAttrs } from "../../core/ops";
 import type { FunctionProto } from "../../core/protos";
 import { OpCache } from "../../lowering/op-cache";
-import { isSmallOp } from "./threads";
+import { hasPlainCost, isSmall, isStreaming, workOf } from "./threads";
 import { signatureOf, type Signature } from "./signature";
 
 export interface Plan {
@@ -67,12 +67,10 @@ export class Plans {
 
   private make(op: string, inputs: readonly Native[], given: OpAttrs | undefined): Plan {
     const { attrs, outputs } = signatureOf(op, inputs, given);
-    const values = [...inputs, ...outputs].reduce(
-      (sum, { shape }) => sum + (shape ? sizeOf(shape) : Infinity),
-      0,
-    );
+    const isBrief = isView(op) || (hasPlainCost(op) && isSmall(workOf(op, inputs, outputs)));
+    const target = isBrief ? withOneThread(this.target) : this.target;
     return {
-      op: new NativeOp(this.target, op, attrs, outputs.length, isSmallOp(op, isView(op) ? 0 : values)),
+      op: new NativeOp(target, op, attrs, outputs.length, isBrief && isStreaming(op)),
       outputs,
       bytes: isView(op) ? 0 : totalBytes(outputs),
       costMs: costMsOf(op, inputs, outputs),

@@ -3,7 +3,7 @@ import protobuf from "protobufjs";
 import type { AttrProto, FunctionProto, NodeProto, OpProto, ShapeProto } from "../../core/protos";
 
 const SCHEMA = `syntax = "proto3";
-message Config { map<string, int32> deviceCount = 1; GpuOptions gpuOptions = 6; }
+message Config { map<string, int32> deviceCount = 1; int32 intraOpThreads = 2; int32 interOpThreads = 5; GpuOptions gpuOptions = 6; }
 message GpuOptions { bool allowGrowth = 4; GpuExperimental experimental = 9; }
 message GpuExperimental { bool disallowRetryOnAllocationFailure = 12; }
 message Dim { int64 size = 1; }
@@ -38,7 +38,7 @@ export interface KernelProto {
 }
 
 interface Messages {
-  Config: { deviceCount: Record<string, number>; gpuOptions?: object };
+  Config: { deviceCount: Record<string, number>; intraOpThreads?: number; interOpThreads?: number; gpuOptions?: object };
   Attr: AttrProto;
   Graph: { node: NodeProto[]; versions: { producer: number } };
   Op: OpProto;

@@ -5,7 +5,6 @@ import { hostConfig } from "./context";
 import type { NativeType } from "../../core/formats";
 import { newHostTensor, readHandle, shapeOfHandle, typeNamed } from "./host-tensor";
 import { literal, type Native } from "../../core/ops";
-import { useOneThread } from "./threads";
 import { check, status } from "./status";
 
 const UNREADABLE = new Set<NativeType>(["bfloat16", "float16", "resource", "uint64"]);
@@ -41,7 +40,6 @@ export class SavedModel {
     const results = new Words(fetches.length);
     try {
       for (const input of inputs) given.push(tensorOf(input));
-      useOneThread(false);
       c.TF_SessionRun(
         this.session,
         0,
