@@ -4,7 +4,7 @@ import { loadPermanently } from "../../session/ffi";
 import { c, loadCApi, type Pointer } from "./c-api";
 import type { FoundTensorFlow } from "../../hardware/tensorflow/locate";
 import type { FunctionProto } from "../../core/protos";
-import { encode } from "./proto";
+import { encode, type Threads } from "./proto";
 import { check, status } from "./status";
 
 export const HOST = "/device:CPU:0";
@@ -74,8 +74,9 @@ let host: Context | undefined;
 let cards: Context | undefined;
 let oneThread: Target | undefined;
 
-export function hostConfig(): Uint8Array {
-  return encode("Config", { deviceCount: { CPU: 1 + SIMULATED_DEVICES, GPU: 0 } });
+/** It leaves the cards alone. The counts of threads are TensorFlow's defaults unless given. */
+export function hostConfig(devices: number, threads: Threads = {}): Uint8Array {
+  return encode("Config", { deviceCount: { CPU: devices, GPU: 0 }, ...threads });
 }
 
 /** Memory grows on demand, so that a class can share a card, and running out fails with no 10 s of retries. */
@@ -88,7 +89,8 @@ export function cardConfig(): Uint8Array {
 
 export function hostContext(found: FoundTensorFlow): Context {
   loadCApi(found);
-  return (host ??= new Context(hostConfig()));
+  // A function's ops run one at a time. Each large one uses every core, so two at once only take cores from each other.
+  return (host ??= new Context(hostConfig(1 + SIMULATED_DEVICES, { interOpThreads: 1 })));
 }
 
 /**
@@ -98,10 +100,9 @@ export function hostContext(found: FoundTensorFlow): Context {
 export function withOneThread(target: Target): Target {
   if (target.context !== host || target.device !== HOST || !c.sharePool) return target;
   if (oneThread) return oneThread;
-  const config = encode("Config", { deviceCount: { CPU: 1, GPU: 0 }, intraOpThreads: 1, interOpThreads: 1 });
   c.sharePool(false);
   try {
-    return (oneThread = new Context(config).directly(HOST));
+    return (oneThread = new Context(hostConfig(1, { intraOpThreads: 1, interOpThreads: 1 })).directly(HOST));
   } finally {
     c.sharePool(true);
   }

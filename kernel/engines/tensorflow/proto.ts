@@ -37,8 +37,15 @@ export interface KernelProto {
   label?: string;
 }
 
+export interface Threads {
+  /** That share the work of one op. */
+  intraOpThreads?: number;
+  /** That run different ops of a function. */
+  interOpThreads?: number;
+}
+
 interface Messages {
-  Config: { deviceCount: Record<string, number>; intraOpThreads?: number; interOpThreads?: number; gpuOptions?: object };
+  Config: { deviceCount: Record<string, number>; gpuOptions?: object } & Threads;
   Attr: AttrProto;
   Graph: { node: NodeProto[]; versions: { producer: number } };
   Op: OpProto;

@@ -16,7 +16,7 @@ export class SavedModel {
 
   constructor(folder: string, tags: string[]) {
     const options = c.TF_NewSessionOptions();
-    const config = hostConfig();
+    const config = hostConfig(1);
     c.TF_SetConfig(options, config, config.length, status());
     this.session = c.TF_LoadSessionFromSavedModel(
       options,
