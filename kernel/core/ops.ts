@@ -41,6 +41,8 @@ export interface Ops {
     outputs: readonly Pick<Native, "shape" | "dtype">[],
     attrs?: OpAttrs,
   ): Native[];
+  /** `value`, for ops that must not start until `first` is ready. Present in a function, whose ops may run in any order. */
+  after?(first: Native, value: Native): Native;
   /** Launches a function whose results are shaped as `like`. Absent inside a function, where XLA does the fusing. */
   call?(definition: FunctionProto, inputs: readonly Native[], like: readonly Native[]): Native[];
 }

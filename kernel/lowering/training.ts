@@ -23,8 +23,11 @@ function scaleInPlace(ops: Ops, resource: Native, factor: Native, gradient: Nati
 
 export const trainingKernels: Kernels = {
   // `x` is the result of relu. TensorFlow's own op multiplies by 0, which turns an infinite slope into NaN.
-  ReluGrad: (ops, { dy, x }) =>
-    ops.whole ? ops.one("ReluGrad", [dy, x]) : ops.one("DivNoNan", [dy, ops.one("Sign", [x])]),
+  ReluGrad: (ops, { dy, x }) => {
+    if (ops.whole) return ops.one("ReluGrad", [dy, x]);
+    // A function would take the signs in the forward pass, and keep them. Now they can be written over `x`.
+    return ops.one("DivNoNan", [dy, ops.one("Sign", [ops.after?.(dy, x) ?? x])]);
+  },
   BroadcastTo: (ops, { x }, { shape }: { shape: number[] }) => ops.one("BroadcastTo", [x, ints(shape)]),
   // TensorFlow's fused op gives NaN for a logit of -Infinity whose label is 0.
   SoftmaxCrossEntropy: (ops, { logits, labels }) => {

@@ -92,6 +92,13 @@ export class FunctionBuilder implements Ops {
     });
   }
 
+  after(first: Native, value: Native): Native {
+    const input = [this.sourceOf(value), `^${this.sourceOf(first).split(":")[0]}`];
+    const attr = { T: { type: codeOf(value.dtype) } };
+    const node = this.add((name) => ({ name, op: "Identity", input, attr }));
+    return { ...value, buffer: new Edge(`${node}:output:0`, value.shape) };
+  }
+
   /** The function is removed once its plan is collected. */
   finish(results: readonly Native[], target: Target, xla: boolean): Plan {
     const { context } = target;
