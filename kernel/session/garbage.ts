@@ -1,5 +1,5 @@
 import { setFlagsFromString } from "node:v8";
-import { createContext, runInContext, runInNewContext, type Context } from "node:vm";
+import { createContext, runInContext, runInNewContext, runInThisContext, type Context } from "node:vm";
 import { ffi, findFunction } from "./ffi";
 
 let collector: (() => void) | undefined;
@@ -19,6 +19,19 @@ export function compactHeap(): void {
   setFlagsFromString("--compact-on-every-full-gc");
   collectGarbage();
   setFlagsFromString("--no-compact-on-every-full-gc");
+}
+
+/** V8 optimises a function on another thread, and meanwhile holds all that its closure can reach. */
+export function finishOptimizing(): void {
+  // The syntax must be on only here, or a cell could use it.
+  setFlagsFromString("--allow-natives-syntax");
+  try {
+    runInThisContext("%FinalizeOptimization()");
+  } catch {
+    // Node 20 to 26 have it. Without it, a later collection frees what V8 still held.
+  } finally {
+    setFlagsFromString("--no-allow-natives-syntax");
+  }
 }
 
 /** Gives the system back what native code has freed. Only glibc keeps it until asked. */

@@ -1,7 +1,7 @@
 // Orphans are live tensors that no code can reach. We cannot look inside closures, so we ask the garbage
 // collector: a tensor is an orphan only if its JavaScript object is collected.
 import type { Value } from "../../core/engine";
-import { collectGarbage, releaseWeakTargets } from "../../session/garbage";
+import { collectGarbage, finishOptimizing, releaseWeakTargets } from "../../session/garbage";
 import type { Device } from "../device";
 import type { Allocation } from "./ledger";
 import type { Storage } from "./storage";
@@ -27,6 +27,7 @@ export function connectLibrary(next: TensorLibrary): void {
 /** Runs a full garbage collection, and changes nothing that a program can see. */
 export function findOrphans(): Set<TensorRecord> {
   if (tensorRecords.size === 0) return new Set();
+  finishOptimizing();
   weakenRecords();
   return library.withoutPins(() => {
     releaseWeakTargets();

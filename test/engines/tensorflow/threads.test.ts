@@ -1,0 +1,66 @@
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { describe, expect, test } from "vitest";
+import { workOf } from "../../../kernel/engines/tensorflow/threads";
+import { withLoaderPath } from "../../../kernel/hardware/tensorflow/loader-path";
+import { packageRoot } from "../../../kernel/paths";
+
+const RUNS = 40;
+
+// Linux counts how often each thread has gone to sleep. TensorFlow's threads are those that start after the program.
+const PROGRAM = `
+const fs = require("fs");
+const { tf, useDevice, compile, layerNorm } = require(${JSON.stringify(join(packageRoot, "dist", "standalone.cjs"))});
+const earlier = fs.readdirSync("/proc/self/task");
+useDevice("cpu");
+const sleepsOf = (id) => +/^voluntary_ctxt_switches:\\s*(\\d+)/m.exec(fs.readFileSync("/proc/self/task/" + id + "/status"))[1];
+const sleeps = () => fs.readdirSync("/proc/self/task").reduce((sum, id) => sum + (earlier.includes(id) ? 0 : sleepsOf(id)), 0);
+function repeat(work, times) {
+  for (let run = 0; run < times; run++) {
+    tf.tidy(() => void work());
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+  }
+}
+function countWakes(rows) {
+  const [x, weight] = [tf.ones([rows, 64]), tf.ones([64, 128])];
+  const [variable, adam, fused] = [tf.variable(x.neg()), tf.train.adam(), compile((x) => x.exp().add(x))];
+  const works = {
+    compiled: () => fused(x),
+    norm: () => tf.grad((x) => layerNorm(x).sum())(x),
+    add: () => x.add(x),
+    product: () => x.matMul(weight),
+    adam: () => adam.applyGradients({ [variable.name]: x }),
+  };
+  return Object.entries(works).map(([name, work]) => {
+    repeat(work, 4);
+    const before = sleeps();
+    repeat(work, ${RUNS});
+    return [name, sleeps() - before];
+  });
+}
+// The small ones come first, so that XLA first runs on one thread.
+console.log(JSON.stringify({ small: countWakes(1024), large: countWakes(32768) }));`;
+
+test.runIf(process.platform === "linux")("only large ops on cpu wake TensorFlow's threads", async () => {
+  const env = withLoaderPath({ ...process.env, TF_NUM_INTRAOP_THREADS: "2" });
+  const { stdout } = await promisify(execFile)(process.execPath, ["-e", PROGRAM], { env });
+  const { small, large } = JSON.parse(stdout);
+  // A few of the threads wake on timers.
+  const waking = (counts) => counts.filter(([, wakes]) => wakes >= RUNS / 4).map(([name]) => name);
+  expect(waking(small)).toEqual([]);
+  expect(waking(large)).toEqual(["compiled", "norm", "add", "product", "adam"]);
+});
+
+describe("the multiply-adds of an op", () => {
+  test.each([
+    ["MatMul", [3, 5], [5, 7], [3, 7], 105],
+    ["MatMul", [5, 3], [5, 7], [3, 7], 105],
+    ["BatchMatMulV2", [1, 3, 5], [2, 5, 7], [2, 3, 7], 210],
+    ["XlaDotV2", [2, 4, 3, 5], [2, 4, 7, 5], [2, 4, 3, 7], 840],
+    ["MatMul", [0, 5], [5, 7], [0, 7], 0],
+    ["Mul", [3, 5], [3, 5], [3, 5], 0],
+  ])("%s of %j and %j to %j are %i", (op, a, b, result, expected) => {
+    expect(workOf(op, [{ shape: a }, { shape: b }], [{ shape: result }]).multiplyAdds).toBe(expected);
+  });
+});
