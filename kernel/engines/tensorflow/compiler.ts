@@ -122,7 +122,8 @@ export class TensorFlowCompiler implements Compiler {
     for (const [result, parameter] of updates)
       writers[parameter]!(valueOf({ ...results[result], shape: parameters[parameter].shape }));
     const values = Math.max(builder.work.values, countValues([...parameters, ...results]));
-    const isBrief = xla && isSmall({ ...builder.work, values });
+    // XLA finds a variable only in the context that made it.
+    const isBrief = xla && updates.size === 0 && isSmall({ ...builder.work, values });
     return builder.finish(
       results.filter((_, index) => !updates.has(index)).map(valueOf),
       isBrief ? this.oneThread() : launcher.target,
