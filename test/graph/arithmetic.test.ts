@@ -115,4 +115,14 @@ describe("on cpu", () => {
     expect([differences, shown]).toEqual([[], []]);
     expect(step.compilations).toBeGreaterThan(0);
   });
+
+  test.each([false, true])(
+    "relu stops an infinite slope that is the step's own argument (xla: %s)",
+    (xla) => {
+      const step = compile((x, dy) => tf.grad(tf.relu)(x, dy), { xla });
+      const run = () => step(tf.tensor([-1, 0, 2, 3]), tf.tensor([Infinity, NaN, -Infinity, 5])).arraySync();
+      run();
+      expect([run(), step.compilations, shown]).toEqual([[0, 0, -Infinity, 5], 1, []]);
+    },
+  );
 });

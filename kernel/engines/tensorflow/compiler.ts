@@ -18,7 +18,7 @@ import { runKernel } from "../../lowering";
 import type { Launcher } from "./launcher";
 import { scalar, type Native } from "../../core/ops";
 import type { Plan } from "./plans";
-import { countValues, isSmall } from "./threads";
+import { fusedWork, isSmall } from "./threads";
 import { XlaBuilder } from "./xla";
 
 /** XLA's time to compile grows faster than a graph does, and it cannot be interrupted. */
@@ -121,12 +121,12 @@ export class TensorFlowCompiler implements Compiler {
     }
     for (const [result, parameter] of updates)
       writers[parameter]!(valueOf({ ...results[result], shape: parameters[parameter].shape }));
-    const values = Math.max(builder.work.values, countValues([...parameters, ...results]));
     // XLA finds a variable only in the context that made it.
-    const isBrief = xla && updates.size === 0 && isSmall({ ...builder.work, values });
+    const staysHere =
+      xla && updates.size === 0 && isSmall(fusedWork(builder.work, [...parameters, ...results]));
     return builder.finish(
       results.filter((_, index) => !updates.has(index)).map(valueOf),
-      isBrief ? this.oneThread() : launcher.target,
+      staysHere ? this.oneThread() : launcher.target,
       xla,
     );
   }

@@ -35,8 +35,8 @@ const unused = new FinalizationRegistry<{ context: Context; name: string; op: Na
 
 export class FunctionBuilder implements Ops {
   readonly onCard: boolean = false;
-  /** As XLA would run it: the values of its largest op, and the multiply-adds of all. */
-  readonly work: Work = { values: 0, multiplyAdds: 0 };
+  /** Of each op so far. */
+  readonly work: Work[] = [];
   private readonly parameters: ArgProto[] = [];
   private readonly nodes: NodeProto[] = [];
   private readonly updated: number[] = [];
@@ -77,9 +77,7 @@ export class FunctionBuilder implements Ops {
     const input = inputs.map((value) => this.sourceOf(value));
     const name = this.add((name) => ({ name, op, input, attr: attrs }));
     this.costMs += costMsOf(op, inputs, outputs);
-    const { values, multiplyAdds } = workOf(op, inputs, outputs);
-    this.work.values = Math.max(this.work.values, values);
-    this.work.multiplyAdds += multiplyAdds;
+    this.work.push(workOf(op, inputs, outputs));
     const sources = definitionOf(op).output.flatMap((port) =>
       Array.from(
         { length: port.numberAttr ? attrs[port.numberAttr].i! : 1 },

@@ -7,7 +7,7 @@ import { NativeOp } from "./native-op";
 import type { Native, OpAttrs } from "../../core/ops";
 import type { FunctionProto } from "../../core/protos";
 import { OpCache } from "../../lowering/op-cache";
-import { hasPlainCost, isSmall, isStreaming, workOf } from "./threads";
+import { isSmall, isStreaming, isView, workOf } from "./threads";
 import { signatureOf, type Signature } from "./signature";
 
 export interface Plan {
@@ -67,10 +67,10 @@ export class Plans {
 
   private make(op: string, inputs: readonly Native[], given: OpAttrs | undefined): Plan {
     const { attrs, outputs } = signatureOf(op, inputs, given);
-    const isBrief = isView(op) || (hasPlainCost(op) && isSmall(workOf(op, inputs, outputs)));
-    const target = isBrief ? withOneThread(this.target) : this.target;
+    const staysHere = isSmall(workOf(op, inputs, outputs));
+    const target = staysHere ? withOneThread(this.target) : this.target;
     return {
-      op: new NativeOp(target, op, attrs, outputs.length, isBrief && isStreaming(op)),
+      op: new NativeOp(target, op, attrs, outputs.length, staysHere && isStreaming(op)),
       outputs,
       bytes: isView(op) ? 0 : totalBytes(outputs),
       costMs: costMsOf(op, inputs, outputs),
@@ -78,10 +78,6 @@ export class Plans {
       updated: [],
     };
   }
-}
-
-function isView(op: string): boolean {
-  return op === "Reshape" || op === "Bitcast";
 }
 
 export function totalBytes(values: Signature["outputs"]): number {

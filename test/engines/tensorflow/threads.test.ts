@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
-import { workOf } from "../../../kernel/engines/tensorflow/threads";
+import { fusedWork, isSmall, workOf } from "../../../kernel/engines/tensorflow/threads";
 import { withLoaderPath } from "../../../kernel/hardware/tensorflow/loader-path";
 import { packageRoot } from "../../../kernel/paths";
 
@@ -63,4 +63,18 @@ describe("the multiply-adds of an op", () => {
   ])("%s of %j and %j to %j are %i", (op, a, b, result, expected) => {
     expect(workOf(op, [{ shape: a }, { shape: b }], [{ shape: result }]).multiplyAdds).toBe(expected);
   });
+});
+
+test("a compiled function is small only if it has few passes, and no op of unknown cost", () => {
+  const x = { shape: [2 ** 18] };
+  const isSmallWith = (ops) =>
+    isSmall(
+      fusedWork(
+        ops.map((op) => workOf(op, [x], [x])),
+        [x, x],
+      ),
+    );
+  expect(isSmallWith(Array(8).fill("Exp"))).toBe(true);
+  expect(isSmallWith(Array(100).fill("Exp"))).toBe(false);
+  expect(isSmallWith(["TopKV2"])).toBe(false);
 });
