@@ -7,16 +7,17 @@ import type { FoundTensorFlow } from "./locate";
 /** Left to itself, XLA drops NaN from a maximum, and simplifies as if floats were real numbers: log(exp(x)) is x. */
 const EXACT_ARITHMETIC = ["--xla_cpu_enable_fast_min_max=false", "--xla_disable_hlo_passes=algsimp"];
 
-/** An older XLA may abort on a flag that it lacks. */
-const FASTER = {
-  versions: /^2\.2[1-9]\./,
-  flags: [
-    // Without it, XLA copies an optimizer's state before each update.
-    "--xla_cpu_copy_insertion_use_region_analysis=true",
-    // Where the processor has vectors this wide. oneDNN uses them already.
-    "--xla_cpu_prefer_vector_width=512",
-  ],
-};
+/** Each has its versions of TensorFlow, since an older XLA may abort on a flag that it lacks. */
+const FASTER: [flag: string, versions: RegExp][] = [
+  // Without it, XLA copies an optimizer's state before each update.
+  ["--xla_cpu_copy_insertion_use_region_analysis=true", /^2\.2[1-9]\./],
+  // Where the processor has vectors this wide. With them, 2.22's code for atan crashes.
+  ["--xla_cpu_prefer_vector_width=512", /^2\.21\./],
+];
+
+export function fasterFlagsFor(version = ""): string[] {
+  return FASTER.filter(([, versions]) => versions.test(version)).map(([flag]) => flag);
+}
 
 /** Sets the variables that TensorFlow reads while it loads, then loads it. The C API's library comes first. */
 export function loadTensorFlow(found: FoundTensorFlow): LibraryHandle[] {
@@ -30,7 +31,7 @@ export function loadTensorFlow(found: FoundTensorFlow): LibraryHandle[] {
   // Quoted, because a space would cut the path short.
   const wanted = [
     ...EXACT_ARITHMETIC,
-    ...(FASTER.versions.test(found.version ?? "") ? FASTER.flags : []),
+    ...fasterFlagsFor(found.version),
     ...(found.cudaToolkit ? [`--xla_gpu_cuda_data_dir="${found.cudaToolkit}"`] : []),
   ];
   process.env.XLA_FLAGS = [XLA_FLAGS, ...wanted.filter((flag) => !XLA_FLAGS.includes(flag.split("=")[0]))]
