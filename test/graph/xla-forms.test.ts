@@ -63,4 +63,32 @@ describe("on cpu", () => {
     }
     expect([step.compilations > 0, shown]).toEqual([true, []]);
   });
+
+  // XLA treats these apart: they read the step's own argument, which is large.
+  test.each([NaN, Infinity, -Infinity])(
+    "a reduction of an argument that holds %d gives eager's result",
+    (value) => {
+      const cases = ["max", "min", "sum", "mean", "prod", "logSumExp"].flatMap((name) =>
+        [-1, 0, undefined].map((axis) => [name, axis]),
+      );
+      cases.push(["argMax", -1], ["argMin", 0], ["softmax", -1], ["logSoftmax", -1]);
+      const run = (x) => cases.map(([name, axis]) => x[name](axis));
+      const step = compile(run, { xla: true });
+      // Alone in its row and column, and then in a whole row and a whole column.
+      for (const isThere of [(at) => at === 77, (at) => at < 64 || at % 64 === 3]) {
+        const values = Float32Array.from({ length: 512 * 64 }, (_, at) =>
+          isThere(at) ? value : 1 + (at % 5 === 0) / 1024,
+        );
+        const x = tf.tensor(values, [512, 64]);
+        step(x);
+        const [found, expected] = [step(x), run(x)].map((results) =>
+          results.map((result) => result.dataSync()),
+        );
+        expect(cases.filter((_, op) => found[op].some((own, at) => !isSame(own, expected[op][at])))).toEqual(
+          [],
+        );
+      }
+      expect([step.compilations, shown]).toEqual([1, []]);
+    },
+  );
 });

@@ -21,13 +21,22 @@ export class XlaBuilder extends FunctionBuilder {
   }
 
   private rewrite(op: string, [a, b]: readonly Native[], attrs: OpAttrs): Native | undefined {
-    if (op === "Max") this.maximised.add(a.buffer);
-    if (op === "Sum" || op === "Mean" || op === "Max") return this.reduce(op, a, b, attrs);
+    if (op === "Sum" || op === "Mean") return this.reduce(op, a, b, attrs);
+    if (op === "Max" || op === "Min") {
+      const hasNaN = this.one("Any", [this.one("IsNan", [a]), b], attrs);
+      return this.one("SelectV2", [hasNaN, scalar(NaN), this.extreme(op, a, b, attrs)]);
+    }
     if (op === "Softmax" || op === "LogSoftmax") return this.softmax(op, a);
     if (op === "Sub" && this.maximised.has(a.buffer)) return this.subtractRounded(a, b);
     if (op === "MatMul") return this.product(a, b, Boolean(attrs.transpose_a), Boolean(attrs.transpose_b));
     const isBatched = op === "BatchMatMulV2" && sameShape(a.shape.slice(0, -2), b.shape.slice(0, -2));
     return isBatched ? this.product(a, b, Boolean(attrs.adj_x), Boolean(attrs.adj_y)) : undefined;
+  }
+
+  /** It may pass over NaN: XLA hands a large reduction to a library that does. */
+  private extreme(op: string, x: Native, axes: Native, attrs: OpAttrs): Native {
+    if (op === "Max") this.maximised.add(x.buffer);
+    return this.reduce(op, x, axes, attrs) ?? super.all(op, [x, axes], attrs)[0];
   }
 
   private reduce(op: string, x: Native, given: Native, attrs: OpAttrs): Native | undefined {
@@ -48,11 +57,11 @@ export class XlaBuilder extends FunctionBuilder {
 
   /** Written out, so that its parts get the forms of this file. */
   private softmax(op: string, logits: Native): Native {
-    const alongRows = (reduction: string, x: Native): Native =>
-      this.one(reduction, [x, ints(-1)], { keep_dims: true });
-    const shifted = this.one("Sub", [logits, alongRows("Max", logits)]);
+    const [lastAxis, attrs] = [ints(-1), { keep_dims: true }];
+    // A NaN reaches the whole row through its total.
+    const shifted = this.one("Sub", [logits, this.extreme("Max", logits, lastAxis, attrs)]);
     const powers = this.one("Exp", [shifted]);
-    const total = alongRows("Sum", powers);
+    const total = this.one("Sum", [powers, lastAxis], attrs);
     return op === "Softmax"
       ? this.one("RealDiv", [powers, total])
       : this.one("Sub", [shifted, this.one("Log", [total])]);
