@@ -1,5 +1,5 @@
 import { startKernel } from "./cell-runner";
-import { interleave, type Row, type Suite } from "./suite";
+import { interleave, JUDGED_ROUNDS, type Row, type Suite } from "./suite";
 
 const PEER = "off";
 const SET_UP = `%typecheck off
@@ -44,7 +44,7 @@ export const suite: Suite = {
         };
         const contenders = { value: () => msPerStep("on"), [PEER]: () => msPerStep("off") };
         await interleave(1, contenders);
-        const { value, ...peers } = await interleave(quick ? 3 : 15, contenders);
+        const { value, ...peers } = await interleave(quick ? 3 : JUDGED_ROUNDS, contenders);
         rows.push({ measure, unit: "ms", value, peers, target: { peer: PEER, atMost: 1.1 } });
       }
       return rows;
