@@ -18,7 +18,7 @@ import { runKernel } from "../../lowering";
 import type { Launcher } from "./launcher";
 import { scalar, type Native } from "../../core/ops";
 import type { Plan } from "./plans";
-import { fusedWork, isSmall } from "./threads";
+import { isSmallWhenFused } from "./threads";
 import { XlaBuilder } from "./xla";
 
 /** XLA's time to compile grows faster than a graph does, and it cannot be interrupted. */
@@ -122,8 +122,7 @@ export class TensorFlowCompiler implements Compiler {
     for (const [result, parameter] of updates)
       writers[parameter]!(valueOf({ ...results[result], shape: parameters[parameter].shape }));
     // XLA finds a variable only in the context that made it.
-    const staysHere =
-      xla && updates.size === 0 && isSmall(fusedWork(builder.work, [...parameters, ...results]));
+    const staysHere = xla && updates.size === 0 && isSmallWhenFused(builder.work);
     return builder.finish(
       results.filter((_, index) => !updates.has(index)).map(valueOf),
       staysHere ? this.oneThread() : launcher.target,

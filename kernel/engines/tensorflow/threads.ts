@@ -1,5 +1,7 @@
 // Which ops stay on the calling thread. Sharing a small op with TensorFlow's pool costs more than it saves: the workers
 // must wake, and its data must move between the cores' caches. It costs far more on a host whose cores a class shares.
+import { availableParallelism } from "node:os";
+import { sum } from "d3-array";
 import { sizeOf } from "../../core/engine";
 import { ELEMENTWISE, VIEWS } from "../../costs/card-model/traffic";
 
@@ -13,11 +15,10 @@ const STREAMING = new Set([
 
 const PRODUCT = /MatMul|XlaDot/;
 
-/** One core does either in 0.05 to 0.1 ms, which is about what sharing it costs. */
+/** On two cores. One does either in 0.05 to 0.1 ms, and sharing it costs about as much as it saves. */
 const LIMITS: Work = { values: 2 ** 20, multiplyAdds: 2 ** 23 };
-
-/** Roughly how many ops XLA does in one pass over memory. */
-const OPS_PER_PASS = 8;
+/** What sharing saves with this machine's cores, as a multiple of what it saves with two. */
+const SAVING = 2 - 2 / Math.max(2, availableParallelism());
 
 export interface Work {
   /** Of the inputs and outputs together. Infinity for an op whose size does not say what it costs, such as a sort. */
@@ -30,7 +31,7 @@ type Operand = { shape?: readonly number[] };
 
 export function workOf(op: string, inputs: readonly Operand[], outputs: readonly Operand[]): Work {
   if (isView(op)) return { values: 0, multiplyAdds: 0 };
-  const values = countValues([...inputs, ...outputs]);
+  const values = sum([...inputs, ...outputs], ({ shape }) => (shape ? sizeOf(shape) : Infinity));
   if (!PRODUCT.test(op)) return { values: isStreaming(op) ? values : Infinity, multiplyAdds: 0 };
   const [first, result] = [inputs[0].shape!, outputs[0].shape!];
   // The first matrix has the result's rows, whether or not it is transposed.
@@ -38,15 +39,13 @@ export function workOf(op: string, inputs: readonly Operand[], outputs: readonly
   return { values, multiplyAdds: sizeOf(result) * inner };
 }
 
-/** Of ops that XLA compiles together. `operands` are the parameters and results of the whole. */
-export function fusedWork(parts: readonly Work[], operands: readonly Operand[]): Work {
-  const total = (field: keyof Work): number => parts.reduce((sum, part) => sum + part[field], 0);
-  const values = Math.max(countValues(operands), total("values") / OPS_PER_PASS);
-  return { values, multiplyAdds: total("multiplyAdds") };
+export function isSmall({ values, multiplyAdds }: Work): boolean {
+  return values * SAVING <= LIMITS.values && multiplyAdds * SAVING <= LIMITS.multiplyAdds;
 }
 
-export function isSmall({ values, multiplyAdds }: Work): boolean {
-  return values <= LIMITS.values && multiplyAdds <= LIMITS.multiplyAdds;
+/** XLA shares each of a function's kernels by itself, so their number does not matter. It stores about half the values. */
+export function isSmallWhenFused(ops: readonly Work[]): boolean {
+  return ops.every(({ values, multiplyAdds }) => isSmall({ values: values / 2, multiplyAdds }));
 }
 
 export function isStreaming(op: string): boolean {
@@ -55,8 +54,4 @@ export function isStreaming(op: string): boolean {
 
 export function isView(op: string): boolean {
   return op === "Reshape" || op === "Bitcast";
-}
-
-function countValues(operands: readonly Operand[]): number {
-  return operands.reduce((sum, { shape }) => sum + (shape ? sizeOf(shape) : Infinity), 0);
 }

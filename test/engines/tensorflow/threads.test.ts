@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
-import { fusedWork, isSmall, workOf } from "../../../kernel/engines/tensorflow/threads";
+import { isSmallWhenFused, workOf } from "../../../kernel/engines/tensorflow/threads";
 import { withLoaderPath } from "../../../kernel/hardware/tensorflow/loader-path";
 import { packageRoot } from "../../../kernel/paths";
 
@@ -23,7 +23,7 @@ function repeat(work, times) {
   }
 }
 function countWakes(rows) {
-  const [x, weight] = [tf.ones([rows, 64]), tf.ones([64, 128])];
+  const [x, weight] = [tf.ones([rows, 64]), tf.ones([64, 64])];
   const [variable, adam, fused] = [tf.variable(x.neg()), tf.train.adam(), compile((x) => x.exp().add(x))];
   const works = {
     compiled: () => fused(x),
@@ -65,16 +65,11 @@ describe("the multiply-adds of an op", () => {
   });
 });
 
-test("a compiled function is small only if it has few passes, and no op of unknown cost", () => {
-  const x = { shape: [2 ** 18] };
-  const isSmallWith = (ops) =>
-    isSmall(
-      fusedWork(
-        ops.map((op) => workOf(op, [x], [x])),
-        [x, x],
-      ),
-    );
-  expect(isSmallWith(Array(8).fill("Exp"))).toBe(true);
-  expect(isSmallWith(Array(100).fill("Exp"))).toBe(false);
-  expect(isSmallWith(["TopKV2"])).toBe(false);
+test("a compiled function is small if each of its ops is, and none has an unknown cost", () => {
+  const op = (name, size) => workOf(name, [{ shape: [size] }], [{ shape: [size] }]);
+  const many = Array(100).fill(op("Exp", 2 ** 18));
+  expect(isSmallWhenFused(many)).toBe(true);
+  expect(isSmallWhenFused([...many, op("Reshape", 2 ** 22)])).toBe(true);
+  expect(isSmallWhenFused([...many, op("Exp", 2 ** 22)])).toBe(false);
+  expect(isSmallWhenFused([...many, op("TopKV2", 8)])).toBe(false);
 });
