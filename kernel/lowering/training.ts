@@ -25,7 +25,7 @@ export const trainingKernels: Kernels = {
   // `x` is the result of relu. TensorFlow's own op multiplies by 0, which turns an infinite slope into NaN.
   ReluGrad: (ops, { dy, x }) => {
     if (ops.whole) return ops.one("ReluGrad", [dy, x]);
-    // A function would take the signs in the forward pass, and keep them. Now they can be written over `x`.
+    // Without the wait, a function takes the signs in the forward pass, and keeps them until here.
     return ops.one("DivNoNan", [dy, ops.one("Sign", [ops.after?.(dy, x) ?? x])]);
   },
   BroadcastTo: (ops, { x }, { shape }: { shape: number[] }) => ops.one("BroadcastTo", [x, ints(shape)]),

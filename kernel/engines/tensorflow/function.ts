@@ -92,9 +92,7 @@ export class FunctionBuilder implements Ops {
 
   after(first: Native, value: Native): Native {
     const input = [this.sourceOf(value), `^${this.sourceOf(first).split(":")[0]}`];
-    const attr = { T: { type: codeOf(value.dtype) } };
-    const node = this.add((name) => ({ name, op: "Identity", input, attr }));
-    return { ...value, buffer: new Edge(`${node}:output:0`, value.shape) };
+    return this.passThrough(value, { op: "Identity", input, attr: { T: { type: codeOf(value.dtype) } } });
   }
 
   /** The function is removed once its plan is collected. */
@@ -140,8 +138,7 @@ export class FunctionBuilder implements Ops {
   protected barrier(value: Native): Native {
     const input = [this.sourceOf(value)];
     const attr = { T: { list: { type: [codeOf(value.dtype)] } } };
-    const node = this.add((name) => ({ name, op: "XlaOptimizationBarrier", input, attr }));
-    return { ...value, buffer: new Edge(`${node}:output:0`, value.shape) };
+    return this.passThrough(value, { op: "XlaOptimizationBarrier", input, attr });
   }
 
   /** A literal as a node of the function. */
@@ -152,6 +149,12 @@ export class FunctionBuilder implements Ops {
       ...value,
       buffer: new Edge(`${node}:output:0`, shape, buffer.fixed ? buffer.literal : undefined),
     };
+  }
+
+  /** `value`, as the output of a node that changes nothing. */
+  private passThrough(value: Native, node: Omit<NodeProto, "name">): Native {
+    const name = this.add((name) => ({ name, ...node }));
+    return { ...value, buffer: new Edge(`${name}:output:0`, value.shape) };
   }
 
   private add(make: (name: string) => NodeProto): string {

@@ -1,6 +1,7 @@
 // Gives XLA its ops in the forms that it runs best on a processor. Each form computes the same but for rounding.
 import { sameShape, sizeOf, viewOf } from "../../core/engine";
 import { ints, scalar, type Native, type NativeBuffer, type OpAttrs } from "../../core/ops";
+import { whereNaN } from "../../lowering/elementwise";
 import { FunctionBuilder } from "./function";
 
 /** Below this many numbers, one form is as fast as another. */
@@ -72,8 +73,7 @@ export class XlaBuilder extends FunctionBuilder {
    * from it before rounding it. The choice changes no value, and stands between the two.
    */
   private subtractRounded(x: Native, other: Native): Native {
-    const rounded = this.one("SelectV2", [this.one("IsNan", [x]), scalar(NaN), x]);
-    return super.all("Sub", [rounded, other])[0];
+    return super.all("Sub", [whereNaN(this, x, scalar(NaN), x), other])[0];
   }
 
   /** As XLA's own op. TensorFlow would add a transpose that moves nothing, and that XLA may still store. */
