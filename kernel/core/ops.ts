@@ -25,8 +25,6 @@ export type OpAttrs = Record<string, boolean | number | string | readonly (numbe
 
 export interface Ops {
   readonly onCard: boolean;
-  /** XLA compiles the ops. */
-  readonly isFused?: boolean;
   /** Each op is launched by itself on a processor, where TensorFlow uses oneDNN. */
   readonly hasOneDnn?: boolean;
   all(op: string, inputs: readonly Native[], attrs?: OpAttrs): Native[];

@@ -21,7 +21,6 @@ const ON_CARD = /MatMul|^Einsum$|^Conv|^Depthwise|^(AddV2|BiasAdd|Mul|RealDiv|Re
 
 export class NarrowOps implements Ops {
   readonly onCard: boolean;
-  readonly isFused: Ops["isFused"];
   readonly hasOneDnn: Ops["hasOneDnn"];
   readonly call: Ops["call"];
   private readonly types = new Map<NativeBuffer, NativeType>();
@@ -33,7 +32,7 @@ export class NarrowOps implements Ops {
     /** False where a value on the way could pass the largest fp16, as a score of attention does. */
     private readonly mayRoundEarly: boolean,
   ) {
-    ({ onCard: this.onCard, isFused: this.isFused, hasOneDnn: this.hasOneDnn } = ops);
+    ({ onCard: this.onCard, hasOneDnn: this.hasOneDnn } = ops);
     if (ops.call)
       this.call = (definition, inputs, like) => ops.call!(definition, inputs.map(this.widen), like);
   }

@@ -53,12 +53,7 @@ export const reductionKernels: Kernels = {
   },
   Prod: reduce("Prod", numeric),
   Mean: reduce("Mean", () => "float32"),
-  Softmax(ops, { logits }) {
-    const shares = ops.one("Softmax", [logits]);
-    if (ops.call || ops.onCard || ops.isFused) return shares;
-    // In a graph it may be oneDNN's, which leaves zeros beside a NaN. Their sum spreads it along the row.
-    return ops.one("RealDiv", [shares, ops.one("Sum", [shares, ints(-1)], { keep_dims: true })]);
-  },
+  Softmax: (ops, { logits }) => ops.one("Softmax", [logits]),
   ArgMax: arg("ArgMax", 1),
   ArgMin: arg("ArgMin", -1),
   TopK(ops, { x }, { k, sorted = true }: { k: number; sorted?: boolean }) {

@@ -14,16 +14,26 @@ import type { Graph, Node, Ref } from "../../core/graph";
 import { flatInputs } from "../../core/kernel-inputs";
 import { switchTf32 } from "./card/tf32";
 import { withOneThread, type Target } from "./context";
+import type { FunctionBuilder } from "./function";
 import { runKernel } from "../../lowering";
 import type { Launcher } from "./launcher";
-import { scalar, type Native } from "../../core/ops";
+import { scalar, type Native, type Ops } from "../../core/ops";
 import type { Plan } from "./plans";
-import { isSmallWhenFused } from "./threads";
+import { addRest, buildFirst, type FirstFunction } from "./split/build";
+import { planSplit } from "./split/plan";
+import { Trace } from "./split/trace";
+import { CORES, isSmallWhenFused, xlaStaysOnItsThread } from "./threads";
 import { XlaBuilder } from "./xla";
 
 /** XLA's time to compile grows faster than a graph does, and it cannot be interrupted. */
 const MAX_XLA_NODES = 400;
 const MAX_ANSWERS = 8192;
+
+interface Program {
+  /** Of a graph whose batch is split. `plan` takes its results after the graph's parameters. */
+  first?: FirstFunction;
+  plan: Plan;
+}
 
 export class TensorFlowCompiler implements Compiler {
   /** XLA is untested on a card. */
@@ -80,9 +90,10 @@ export class TensorFlowCompiler implements Compiler {
     const { launcher } = this;
     // A device with a queue must be able to restore a variable.
     const updates: Graph["updates"] = xla && !launcher.queue ? graph.updates : new Map();
-    const plan = this.lower({ ...graph, updates }, xla);
+    const program = this.lower({ ...graph, updates }, xla);
+    const { plan } = program;
     const run = (given: readonly Value[], context?: LaunchContext): Value[] => {
-      const outputs = this.call(plan, given as Native[], context).values();
+      const outputs = this.call(program, given as Native[], context).values();
       return graph.results.map(({ shape }, index) =>
         updates.has(index) ? viewOf(given[updates.get(index)!], shape) : (outputs.next().value as Value),
       );
@@ -92,7 +103,7 @@ export class TensorFlowCompiler implements Compiler {
       plan.updated.includes(index) ? launcher.toResource(input) : input,
     );
     try {
-      for (const { buffer } of this.call(plan, spares as Native[])) launcher.release(buffer);
+      for (const { buffer } of this.call(program, spares as Native[])) launcher.release(buffer);
     } finally {
       for (const index of plan.updated) launcher.release((spares[index] as Native).buffer);
     }
@@ -101,52 +112,77 @@ export class TensorFlowCompiler implements Compiler {
     return { run, writesOver: updates.size > 0 };
   }
 
-  private lower({ parameters, nodes, results, updates }: Graph, xla: boolean): Plan {
+  private lower(graph: Graph, xla: boolean): Program {
     const { launcher } = this;
     const builder = xla && this.fuses ? new XlaBuilder(launcher.queue !== undefined) : launcher.newFunction();
-    const slots = new Map<number, Native>();
-    const valueOf = ({ slot, shape }: Ref): Native => viewOf(slots.get(slot)!, shape);
+    const { parameters, updates } = graph;
     const updated = new Set(updates.values());
-    const writers = parameters.map(({ slot, shape, dtype }, index) => {
-      const [value, write] = updated.has(index)
-        ? builder.variable(shape, dtype)
-        : [builder.parameter(shape, dtype)];
-      slots.set(slot, value);
-      return write;
-    });
-    for (const { kernel, inputs, attrs, outputs } of nodes) {
-      runKernel(builder, kernel, flatInputs(inputs, valueOf), attrs).forEach((output, index) =>
-        slots.set(outputs[index].slot, output),
-      );
-    }
+    const taken = parameters.map(({ shape, dtype }, index) =>
+      updated.has(index) ? builder.variable(shape, dtype) : ([builder.parameter(shape, dtype)] as const),
+    );
+    const values = taken.map(([value]) => value);
+    const { first, results } = this.splitBatch(graph, xla, builder, values) ?? {
+      results: runGraph(builder, graph, values),
+    };
     for (const [result, parameter] of updates)
-      writers[parameter]!(valueOf({ ...results[result], shape: parameters[parameter].shape }));
+      taken[parameter][1]!(viewOf(results[result], parameters[parameter].shape));
     // XLA finds a variable only in the context that made it.
     const staysHere = xla && updates.size === 0 && isSmallWhenFused(builder.work);
-    return builder.finish(
-      results.filter((_, index) => !updates.has(index)).map(valueOf),
-      staysHere ? this.oneThread() : launcher.target,
-      xla,
-    );
+    const returned = results.filter((_, index) => !updates.has(index));
+    return { first, plan: builder.finish(returned, staysHere ? this.oneThread() : launcher.target, xla) };
+  }
+
+  /** Where it pays, this builds a function in which each core takes a part of the batch, and adds the rest to `builder`. */
+  private splitBatch(
+    graph: Graph,
+    xla: boolean,
+    builder: FunctionBuilder,
+    values: readonly Native[],
+  ): { first: FirstFunction; results: Native[] } | undefined {
+    const { target } = this.launcher;
+    if (CORES === 1 || withOneThread(target) === target || (xla && !xlaStaysOnItsThread())) return undefined;
+    const trace = new Trace();
+    const parameters = graph.parameters.map(({ shape, dtype }) => trace.parameter(shape, dtype));
+    const results = runGraph(trace, graph, parameters);
+    const split = planSplit(trace.opsFor(results), results, CORES);
+    if (!split) return undefined;
+    return {
+      first: buildFirst(split, parameters, xla ? this.oneThread(CORES) : withOneThread(target, CORES), xla),
+      results: addRest(builder, split, { parameters, results }, values),
+    };
   }
 
   /** XLA splits all its kernels for the threads of the first context that it runs in, so that must be the usual one. */
-  private oneThread(): Target {
+  private oneThread(atOnce?: number): Target {
     const { launcher } = this;
-    const target = withOneThread(launcher.target);
+    const target = withOneThread(launcher.target, atOnce);
     if (target === launcher.target || this.hasStartedXla) return target;
     const builder = launcher.newFunction();
     const plan = builder.finish([builder.parameter([], "float32")], launcher.target, true);
-    for (const { buffer } of this.call(plan, [scalar(0)])) launcher.release(buffer);
+    for (const { buffer } of this.call({ plan }, [scalar(0)])) launcher.release(buffer);
     this.hasStartedXla = true;
     return target;
   }
 
-  private call(plan: Plan, values: readonly Native[], context?: LaunchContext): Native[] {
+  private call({ first, plan }: Program, values: readonly Native[], context?: LaunchContext): Native[] {
     const { launcher } = this;
     if (launcher.onCard && context) switchTf32(context.precision);
-    const given = values.slice();
-    for (const index of plan.updated) given[index] = values[index].buffer.asVariable!();
-    return launcher.scoped(context, () => launcher.launchFunction(plan, given));
+    return launcher.scoped(context, () => {
+      const taken = first?.takes.map((index) => values[index]);
+      const given = values.concat(first ? launcher.launchFunction(first.plan, taken!) : []);
+      for (const index of plan.updated) given[index] = values[index].buffer.asVariable!();
+      return launcher.launchFunction(plan, given);
+    });
   }
+}
+
+function runGraph(ops: Ops, { parameters, nodes, results }: Graph, values: readonly Native[]): Native[] {
+  const slots = new Map(parameters.map(({ slot }, index) => [slot, values[index]]));
+  const valueOf = ({ slot, shape }: Ref): Native => viewOf(slots.get(slot)!, shape);
+  for (const { kernel, inputs, attrs, outputs } of nodes) {
+    runKernel(ops, kernel, flatInputs(inputs, valueOf), attrs).forEach((output, index) =>
+      slots.set(outputs[index].slot, output),
+    );
+  }
+  return results.map(valueOf);
 }

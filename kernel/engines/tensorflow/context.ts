@@ -72,7 +72,8 @@ export class Context {
 
 let host: Context | undefined;
 let cards: Context | undefined;
-let oneThread: Target | undefined;
+/** By how many ops run at once. */
+const oneThread = new Map<number, Target>();
 
 /** It leaves the cards alone. The counts of threads are TensorFlow's defaults unless given. */
 export function hostConfig(devices: number, threads: Threads = {}): Uint8Array {
@@ -94,15 +95,18 @@ export function hostContext(found: FoundTensorFlow): Context {
 }
 
 /**
- * Runs the ops of `target` on the calling thread alone, if it is `cpu` and the build allows it. oneDNN and XLA take
- * all the threads of a context's pool, so this is a context of its own. A handle in host memory suits either.
+ * Runs each op of `target` on one thread, if it is `cpu` and the build allows it. oneDNN and XLA take all the threads
+ * of a context's pool, so this is a context of its own. A handle in host memory suits either. A single op stays on the
+ * calling thread, and a function runs `atOnce` of its ops together.
  */
-export function withOneThread(target: Target): Target {
+export function withOneThread(target: Target, atOnce = 1): Target {
   if (target.context !== host || target.device !== HOST || !c.sharePool) return target;
-  if (oneThread) return oneThread;
+  if (oneThread.has(atOnce)) return oneThread.get(atOnce)!;
   c.sharePool(false);
   try {
-    return (oneThread = new Context(hostConfig(1, { intraOpThreads: 1, interOpThreads: 1 })).directly(HOST));
+    const made = new Context(hostConfig(1, { intraOpThreads: 1, interOpThreads: atOnce })).directly(HOST);
+    oneThread.set(atOnce, made);
+    return made;
   } finally {
     c.sharePool(true);
   }

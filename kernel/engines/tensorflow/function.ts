@@ -24,12 +24,19 @@ class Edge implements NativeBuffer {
   }
 }
 
+/** A function that a context knows. */
+export interface Defined {
+  name: string;
+  attr: NodeProto["attr"];
+  outputs: Pick<Native, "shape" | "dtype">[];
+}
+
 let functions = 0;
 
-const unused = new FinalizationRegistry<{ context: Context; name: string; op: NativeOp }>(
-  ({ context, name, op }) => {
+const unused = new FinalizationRegistry<{ context: Context; names: string[]; op: NativeOp }>(
+  ({ context, names, op }) => {
     op.dispose();
-    c.TFE_ContextRemoveFunction(context.pointer, name, status());
+    for (const name of names) c.TFE_ContextRemoveFunction(context.pointer, name, status());
   },
 );
 
@@ -41,6 +48,7 @@ export class FunctionBuilder implements Ops {
   private readonly nodes: NodeProto[] = [];
   private readonly updated: number[] = [];
   private readonly writes: string[] = [];
+  private readonly callees = new Set<string>();
   private costMs = 0;
 
   constructor(
@@ -72,7 +80,70 @@ export class FunctionBuilder implements Ops {
     return this.all(op, inputs, attrs)[0];
   }
 
-  all(op: string, inputs: readonly Native[], given?: OpAttrs): Native[] {
+  all(op: string, inputs: readonly Native[], attrs?: OpAttrs): Native[] {
+    const results = this.addOp(op, inputs, attrs);
+    if (op !== "Softmax" || this.onCard) return results;
+    // In a function it may be oneDNN's, which leaves zeros beside a NaN. Their sum spreads it along the row.
+    const [shares] = results;
+    return [this.one("RealDiv", [shares, this.one("Sum", [shares, ints(-1)], { keep_dims: true })])];
+  }
+
+  after(first: Native, value: Native): Native {
+    const input = [this.sourceOf(value), `^${this.sourceOf(first).split(":")[0]}`];
+    return this.passThrough(value, { op: "Identity", input, attr: { T: { type: codeOf(value.dtype) } } });
+  }
+
+  /** Calls another function. That one is removed along with this. */
+  invoke({ name: op, attr, outputs }: Defined, inputs: readonly Native[]): Native[] {
+    const input = inputs.map((value) => this.sourceOf(value));
+    const node = this.add((name) => ({ name, op, input, attr }));
+    this.callees.add(op);
+    return outputs.map(({ shape, dtype }, index) => ({
+      shape,
+      dtype,
+      buffer: new Edge(`${node}:output${index}:0`, shape),
+    }));
+  }
+
+  define(results: readonly Native[], context: Context, xla: boolean): Defined {
+    const name = `devicelab_${++functions}`;
+    const returned = results.map((result) => this.returned(result));
+    const output = returned.map(({ dtype }, index) => ({ name: `output${index}`, type: codeOf(dtype) }));
+    const ret = Object.fromEntries(
+      returned.map((value, index) => [output[index].name, this.sourceOf(value)]),
+    );
+    // A caller would otherwise take in its ops, and run them without XLA.
+    const attr: NodeProto["attr"] = xla ? { _XlaMustCompile: { b: true }, _noinline: { b: true } } : {};
+    const signature = {
+      name,
+      input: this.parameters,
+      output,
+      controlOutput: this.writes,
+      isStateful: this.writes.length > 0,
+    };
+    const controlRet = Object.fromEntries(this.writes.map((write) => [write, write]));
+    context.define({ signature, node: this.nodes, ret, controlRet, attr });
+    return { name, attr, outputs: results.map(({ shape, dtype }) => ({ shape, dtype })) };
+  }
+
+  /** The function is removed once its plan is collected. */
+  finish(results: readonly Native[], target: Target, xla: boolean): Plan {
+    const { context } = target;
+    const { name, outputs } = this.define(results, context, xla);
+    const op = new NativeOp(target, name, {}, results.length);
+    const plan = {
+      op,
+      outputs,
+      bytes: totalBytes(outputs),
+      costMs: this.costMs,
+      kernels: this.nodes.length,
+      updated: this.updated,
+    };
+    unused.register(plan, { context, names: [name, ...this.callees], op });
+    return plan;
+  }
+
+  private addOp(op: string, inputs: readonly Native[], given?: OpAttrs): Native[] {
     const { attrs, outputs } = signatureOf(op, inputs, given);
     const input = inputs.map((value) => this.sourceOf(value));
     const name = this.add((name) => ({ name, op, input, attr: attrs }));
@@ -88,44 +159,6 @@ export class FunctionBuilder implements Ops {
       if (!shape) throw new Error(`the shape that ${op} gives depends on its data`);
       return { shape, dtype, buffer: new Edge(sources[index], shape) };
     });
-  }
-
-  after(first: Native, value: Native): Native {
-    const input = [this.sourceOf(value), `^${this.sourceOf(first).split(":")[0]}`];
-    return this.passThrough(value, { op: "Identity", input, attr: { T: { type: codeOf(value.dtype) } } });
-  }
-
-  /** The function is removed once its plan is collected. */
-  finish(results: readonly Native[], target: Target, xla: boolean): Plan {
-    const { context } = target;
-    const name = `devicelab_${++functions}`;
-    const returned = results.map((result) => this.returned(result));
-    const output = returned.map(({ dtype }, index) => ({ name: `output${index}`, type: codeOf(dtype) }));
-    const ret = Object.fromEntries(
-      returned.map((value, index) => [output[index].name, this.sourceOf(value)]),
-    );
-    const attr: NodeProto["attr"] = xla ? { _XlaMustCompile: { b: true } } : {};
-    const signature = {
-      name,
-      input: this.parameters,
-      output,
-      controlOutput: this.writes,
-      isStateful: this.writes.length > 0,
-    };
-    const controlRet = Object.fromEntries(this.writes.map((write) => [write, write]));
-    context.define({ signature, node: this.nodes, ret, controlRet, attr });
-    const op = new NativeOp(target, name, {}, results.length);
-    const outputs = results.map(({ shape, dtype }) => ({ shape, dtype }));
-    const plan = {
-      op,
-      outputs,
-      bytes: totalBytes(outputs),
-      costMs: this.costMs,
-      kernels: this.nodes.length,
-      updated: this.updated,
-    };
-    unused.register(plan, { context, name, op });
-    return plan;
   }
 
   private returned(result: Native): Native {

@@ -4,6 +4,7 @@ import { availableParallelism } from "node:os";
 import { sum } from "d3-array";
 import { sizeOf } from "../../core/engine";
 import { ELEMENTWISE, VIEWS } from "../../costs/card-model/traffic";
+import { c } from "./c-api";
 
 /** With the element-wise ops, these do little for each value, and use no matrix kernel. */
 const STREAMING = new Set([
@@ -17,8 +18,11 @@ const PRODUCT = /MatMul|XlaDot/;
 
 /** On two cores. One does either in 0.05 to 0.1 ms, and sharing it costs about as much as it saves. */
 const LIMITS: Work = { values: 2 ** 20, multiplyAdds: 2 ** 23 };
+/** The threads in TensorFlow's pool. */
+export const CORES =
+  Math.max(0, parseInt(process.env.TF_NUM_INTRAOP_THREADS ?? "")) || availableParallelism();
 /** What sharing saves with this machine's cores, as a multiple of what it saves with two. */
-const SAVING = 2 - 2 / Math.max(2, availableParallelism());
+const SAVING = 2 - 2 / Math.max(2, CORES);
 
 export interface Work {
   /** Of the inputs and outputs together. Infinity for an op whose size does not say what it costs, such as a sort. */
@@ -46,6 +50,11 @@ export function isSmall({ values, multiplyAdds }: Work): boolean {
 /** XLA shares each of a function's kernels by itself, so their number does not matter. It stores about half the values. */
 export function isSmallWhenFused(ops: readonly Work[]): boolean {
   return ops.every(({ values, multiplyAdds }) => isSmall({ values: values / 2, multiplyAdds }));
+}
+
+/** The others hand work to a context's one worker, at which the parts of a batch would queue. */
+export function xlaStaysOnItsThread(): boolean {
+  return c.TF_Version().startsWith("2.21.");
 }
 
 export function isStreaming(op: string): boolean {

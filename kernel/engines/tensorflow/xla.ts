@@ -12,7 +12,6 @@ const MAX_FUSED_ROW = 1024;
 const MIN_STORED_ROWS = 512;
 
 export class XlaBuilder extends FunctionBuilder {
-  readonly isFused = true;
   /** The inputs of `Max`. */
   private readonly maximised = new Set<NativeBuffer>();
 

@@ -1,4 +1,5 @@
 // Layer norm and RMS norm. The backward pass needs the input and a number or two for each row, as PyTorch's does.
+import { sizeOf } from "../../core/engine";
 import type { NormAttrs, Wanted } from "../../core/own-kernels";
 import type { Block } from "./block";
 import type { Expression } from "./formula";
@@ -28,9 +29,11 @@ export const NormGrad: Block<NormAttrs & Wanted> = {
     const slope = gain ? dy.mul(gain) : dy;
     const along = normed.mul(slope.mul(normed).reduce("Mean", axes));
     const dx = (mean ? slope.sub(slope.reduce("Mean", axes)) : slope).sub(along).mul(scale);
-    const features = x.shape.map((size, axis) => (axes.includes(axis) ? size : 1)).slice(Math.min(...axes));
-    // The added axis gives a sum even where there is only one row.
-    const overRows = (terms: Expression): Expression => terms.reshape([1, ...x.shape]).sumTo(features);
+    const first = Math.min(...axes);
+    const features = x.shape.map((size, axis) => (axes.includes(axis) ? size : 1)).slice(first);
+    // An axis of rows gives a sum even where there is only one row.
+    const asRows = [sizeOf(x.shape.slice(0, first)), ...x.shape.slice(first)];
+    const overRows = (terms: Expression): Expression => terms.reshape(asRows).sumTo(features);
     const gradients: Record<string, Expression> = {
       x: dx,
       gain: overRows(dy.mul(normed)),

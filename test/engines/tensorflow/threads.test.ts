@@ -9,19 +9,22 @@ import { packageRoot } from "../../../kernel/paths";
 const RUNS = 40;
 
 // Linux counts how often each thread has gone to sleep. TensorFlow's threads are those that start after the program.
-const PROGRAM = `
+const START = `
 const fs = require("fs");
 const { tf, useDevice, compile, layerNorm } = require(${JSON.stringify(join(packageRoot, "dist", "standalone.cjs"))});
 const earlier = fs.readdirSync("/proc/self/task");
 useDevice("cpu");
 const sleepsOf = (id) => +/^voluntary_ctxt_switches:\\s*(\\d+)/m.exec(fs.readFileSync("/proc/self/task/" + id + "/status"))[1];
-const sleeps = () => fs.readdirSync("/proc/self/task").reduce((sum, id) => sum + (earlier.includes(id) ? 0 : sleepsOf(id)), 0);
+const threads = () => fs.readdirSync("/proc/self/task").filter((id) => !earlier.includes(id));
+const sleeps = () => threads().reduce((sum, id) => sum + sleepsOf(id), 0);
 function repeat(work, times) {
   for (let run = 0; run < times; run++) {
     tf.tidy(() => void work());
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
   }
-}
+}`;
+
+const SIZES = `
 function countWakes(rows) {
   const [x, weight] = [tf.ones([rows, 64]), tf.ones([64, 64])];
   const [variable, adam, fused] = [tf.variable(x.neg()), tf.train.adam(), compile((x) => x.exp().add(x))];
@@ -42,10 +45,32 @@ function countWakes(rows) {
 // The small ones come first, so that XLA first runs on one thread.
 console.log(JSON.stringify({ small: countWakes(1024), large: countWakes(32768) }));`;
 
-test.runIf(process.platform === "linux")("only large ops on cpu wake TensorFlow's threads", async () => {
+const SPLIT = `
+const [x, weight] = [tf.ones([4096, 64]), tf.ones([64, 64])];
+const layers = (x) => Array.from({ length: 8 }).reduce((h) => h.matMul(weight).tanh(), x).sum(1);
+console.log(JSON.stringify([false, true].map((xla) => {
+  const step = compile(layers, { xla });
+  repeat(() => step(x), 4);
+  const before = new Map(threads().map((id) => [id, sleepsOf(id)]));
+  repeat(() => step(x), ${RUNS});
+  const waking = [...before].filter(([id, count]) => sleepsOf(id) - count >= ${RUNS / 4});
+  return waking.map(([id]) => fs.readFileSync("/proc/self/task/" + id + "/comm", "utf8").trim());
+})));`;
+
+async function runOnTwoCores(program) {
   const env = withLoaderPath({ ...process.env, TF_NUM_INTRAOP_THREADS: "2" });
-  const { stdout } = await promisify(execFile)(process.execPath, ["-e", PROGRAM], { env });
-  const { small, large } = JSON.parse(stdout);
+  return JSON.parse((await promisify(execFile)(process.execPath, ["-e", START + program], { env })).stdout);
+}
+
+test.runIf(process.platform === "linux")("the parts of a batch hand no work to a pool's worker", async () => {
+  const [plain, fused] = await runOnTwoCores(SPLIT);
+  // These threads run a function's ops. Without XLA, a third runs the rest of the graph.
+  expect(plain).toEqual(Array(3).fill("tf_Compute"));
+  expect(fused).toEqual(Array(2).fill("tf_Compute"));
+});
+
+test.runIf(process.platform === "linux")("only large ops on cpu wake TensorFlow's threads", async () => {
+  const { small, large } = await runOnTwoCores(SIZES);
   // A few of the threads wake on timers.
   const waking = (counts) => counts.filter(([, wakes]) => wakes >= RUNS / 4).map(([name]) => name);
   expect(waking(small)).toEqual([]);
