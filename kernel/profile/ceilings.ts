@@ -1,7 +1,7 @@
 // What `%device bench` measured, kept between kernels so that later profiles get a roofline.
 
 import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
 import { join } from "node:path";
 import type { Precision } from "../core/formats";
@@ -42,6 +42,8 @@ export function findCeilings(device: string, precision: Precision): Ceilings | u
     };
   try {
     const file = fileOf(device, precision);
+    // Most devices were never measured, and an exception is slow.
+    if (!known.has(file) && !existsSync(file)) return undefined;
     const { flopsPerSecond, bytesPerSecond, launchMs } =
       known.get(file) ?? (JSON.parse(readFileSync(file, "utf8")) as Ceilings);
     const usable = [flopsPerSecond, bytesPerSecond, launchMs ?? 1].every(
@@ -51,7 +53,7 @@ export function findCeilings(device: string, precision: Precision): Ceilings | u
       ? { name: device, source: "measured", precision, flopsPerSecond, bytesPerSecond, launchMs }
       : undefined;
   } catch {
-    return undefined; // Never measured, or damaged: either way `%device bench` writes it again.
+    return undefined; // Damaged, and `%device bench` writes it again.
   }
 }
 

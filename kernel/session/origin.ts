@@ -1,6 +1,6 @@
 // Which layers and marks an op belongs to. It is tracked only while a profile watches.
 
-import { onFailure, withCleanup } from "./cleanup";
+import { onFailure } from "./cleanup";
 import type { SourceLine } from "./position";
 
 /** What cost tracking needs of a tfjs layer. */
@@ -51,6 +51,7 @@ export let origin = TOP_LEVEL;
 /** Replaced, never edited, so that it can change while being walked. */
 export let originWatchers: readonly OriginWatcher[] = [];
 
+// A forced interrupt skips `finally` blocks.
 onFailure(() => (origin = TOP_LEVEL));
 
 /** Returns the function that stops watching. */
@@ -71,7 +72,11 @@ export function withOrigin<T>(change: Partial<Origin>, work: () => T): T {
   const outer = origin;
   const { layers = outer.layers, marks = outer.marks, phase = outer.phase } = change;
   origin = { layers, marks, phase };
-  return withCleanup(() => (origin = outer), work);
+  try {
+    return work();
+  } finally {
+    origin = outer;
+  }
 }
 
 /** Returns the function that leaves the mark. Asynchronous marks can end in any order. */

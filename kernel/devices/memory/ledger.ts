@@ -17,6 +17,8 @@ export class Allocation {
    * running statistics of a batch norm do.
    */
   spread: "own" | "mean" | undefined;
+  /** Set when a profile sees an op read it as a variable's. */
+  isWeight = false;
   private users = 0;
   private holders = 0;
 

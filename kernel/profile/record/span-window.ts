@@ -20,6 +20,9 @@ const ROUNDING_MS = 1e-6;
 
 type Stretch = Omit<TimeWindow, "devices">;
 
+/** Spans that are alike reach the same map. That is faster than making a key of text for each. */
+type Kind = Map<unknown, Kind>;
+
 interface Candidate {
   span: SpanEvent;
   /** How many updates had been made when it was reported. */
@@ -94,11 +97,16 @@ function findStepTimes(all: Candidate[], isOp: (span: SpanEvent) => boolean): nu
     ({ span }) =>
       span.name === upload || (span.track === "host" && span.name.startsWith("launch ")) || isOp(span),
   );
+  const kinds: Kind = new Map();
   const starts = findStepStarts(
-    work.map(({ span }) => `${span.sourceLine} ${span.name} ${span.target}`),
+    work.map(({ span }) => narrow(narrow(narrow(kinds, span.sourceLine), span.target), span.name)),
     work.flatMap(({ updates }, index) => (updates > work[index - 1]?.updates ? index : [])),
   );
   return starts.length < 3 ? [] : starts.map((index) => work[index].span.start);
+}
+
+function narrow(kind: Kind, key: unknown): Kind {
+  return kind.get(key) ?? kind.set(key, new Map()).get(key)!;
 }
 
 /**

@@ -12,8 +12,8 @@ interface Repeat {
  * The index at which each step starts. `updates` has the index that follows each update. With fewer than two, the
  * result is empty unless one loop makes up half of the sequence.
  */
-export function findStepStarts(sequence: readonly string[], updates: readonly number[] = []): number[] {
-  const codes = new Map<string, number>();
+export function findStepStarts(sequence: readonly unknown[], updates: readonly number[] = []): number[] {
+  const codes = new Map<unknown, number>();
   const ids = sequence.map((key) => codes.get(key) ?? codes.set(key, codes.size).size - 1);
   if (updates.length > 1) return findStartsBefore(ids, updates);
   const repeat = findRepeat(ids);

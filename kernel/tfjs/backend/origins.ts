@@ -6,8 +6,6 @@ import { announceOrigin, origin, type Origin, originWatchers, withOrigin } from 
 import { engine, internals, wrap, type LayerInternals, type TapeNode } from "../internals";
 import { findStorage } from "./storage-of";
 
-/** A saved weight is no activation: it is in memory anyway. */
-const weightBuffers = new WeakSet<Allocation>();
 /** What each tape keeps. `checkpoint` starts a second tape during the backward pass of the first. */
 const tapes: Map<Allocation, Origin>[] = [];
 
@@ -31,9 +29,9 @@ export function noteVariables(inputs: object): void {
     if (!(input instanceof tf.Variable)) continue;
     const storage = findStorage(input.dataId);
     if (!storage) continue;
-    weightBuffers.add(storage.allocation);
-    storage.metaCopies?.forEach(({ allocation }) => weightBuffers.add(allocation));
-    announceOrigin({ kind: "variable read", origin, variable: { id: input.id, size: input.size } });
+    storage.allocation.isWeight = true;
+    storage.metaCopies?.forEach(({ allocation }) => (allocation.isWeight = true));
+    announceOrigin({ kind: "variable read", origin, variable: input });
   }
 }
 
@@ -42,7 +40,8 @@ export function noteTapeNode(node: TapeNode): void {
   node.origin = origin;
   for (const { dataId } of node.saved ?? []) {
     const allocation = findStorage(dataId)?.allocation;
-    if (!allocation || weightBuffers.has(allocation) || tapes.some((tape) => tape.has(allocation))) continue;
+    // A saved weight is no activation: it is in memory anyway.
+    if (!allocation || allocation.isWeight || tapes.some((tape) => tape.has(allocation))) continue;
     tapes.at(-1)?.set(allocation, origin);
     announceOrigin({ kind: "activation", origin, bytes: allocation.bytes });
   }
@@ -62,7 +61,7 @@ function endTape(): void {
 
 /** Runs the backward pass of one op as part of the layers and marks that ran its forward pass. */
 export function asBackwardOf({ layers, marks }: Origin, work: () => void): void {
-  const closed = marks.filter((mark) => !origin.marks.includes(mark));
+  const closed = marks === origin.marks ? [] : marks.filter((mark) => !origin.marks.includes(mark));
   withOrigin(
     { layers, marks: closed.length > 0 ? [...origin.marks, ...closed] : origin.marks, phase: "backward" },
     work,

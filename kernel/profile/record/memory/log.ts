@@ -5,7 +5,7 @@ import { sum } from "d3-array";
 import { recording } from "../../../devices/dispatch/recording";
 import { RecentMap } from "../../../devices/memory/recent-map";
 import { Storage } from "../../../devices/memory/storage";
-import { tensorOf, tensorRecords } from "../../../devices/memory/tensors";
+import { tensorRecords } from "../../../devices/memory/tensors";
 import type { MemoryEvent } from "../../../devices/observer";
 import type { Interval } from "../../../engines/modelled/links";
 import type { CompiledGraph } from "../../../graph/cache";
@@ -99,7 +99,7 @@ export class MemoryLog {
 
   note(event: OriginEvent): void {
     if (event.kind === "variable read") {
-      this.usesCache ||= isCache(event.variable.id);
+      this.usesCache ||= cacheVariables.has(event.variable);
       this.claim(event.variable.id);
     } else if (event.kind === "activation" && event.bytes < 0 && origin.phase !== "backward")
       this.endBackward();
@@ -221,11 +221,6 @@ function newBlock(id: number, device: string, bytes: number, owner?: Owner): Blo
     isOfBackward: false,
     workspace: undefined,
   };
-}
-
-function isCache(id: number): boolean {
-  const record = tensorRecords.get(id);
-  return record !== undefined && cacheVariables.has(tensorOf(record)!);
 }
 
 function recount(totals: MemoryUse, buffer: Block, isLive: boolean): void {
