@@ -8,6 +8,9 @@ import { MLP_CELL } from "./training/mlp-cell";
 
 type Evaluate = CellRunner["evaluate"];
 
+/** The effect is a tenth, and over thirty rounds the ratio moves by half of that between runs. */
+const ROUNDS = 4 * JUDGED_ROUNDS;
+
 const setUp = (steps: number): string => `
 const plainMsPerStep = () => msPerStep(${steps});
 async function profiledMsPerStep() {
@@ -40,7 +43,7 @@ export const suite: Suite = {
     const { evaluate } = kernel;
     try {
       return [
-        ...(await timeRows(evaluate, torch, quick ? 3 : JUDGED_ROUNDS)),
+        ...(await timeRows(evaluate, torch, quick ? 3 : ROUNDS)),
         await memoryRow(evaluate, quick ? 2_000 : 100_000),
       ];
     } finally {

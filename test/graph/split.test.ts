@@ -95,7 +95,8 @@ const NOT_IN_PARTS = [
   ],
 ];
 
-describe("on cpu with three cores", () => {
+// Other builds may lack the symbol that gives a context its own threads.
+describe.runIf(process.platform === "linux")("on cpu with three cores", () => {
   isolate();
 
   const makeWeights = () => ({
