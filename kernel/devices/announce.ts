@@ -1,6 +1,6 @@
 // Tells the observers, and the live gauges, what happened.
 import { gaugeCopy } from "../session/gauges";
-import { cursor, type SourceLine } from "../session/position";
+import { cursor, EVENTS_SLOT, sharedSourceLine, type SourceLine } from "../session/position";
 import {
   observers,
   SMALL_UPLOAD_BYTES,
@@ -49,6 +49,7 @@ export function announceCopy(copy: Omit<TransferEvent, "direction" | "small">): 
   const direction = copy.from === "cpu" ? "h2d" : copy.to === "cpu" ? "d2h" : "d2d";
   const small = direction === "h2d" && copy.bytes <= SMALL_UPLOAD_BYTES;
   if (!small) gaugeCopy(direction, copy.bytes);
+  sharedSourceLine[EVENTS_SLOT]++;
   for (const observer of observers) observer.transfer?.({ ...copy, direction, small });
 }
 
@@ -109,6 +110,7 @@ export function onHostMemory<T>(bytes: number, work: () => T): T {
 
 export function announceOp(event: OpEvent): void {
   launchedMs += event.launchMs;
+  sharedSourceLine[EVENTS_SLOT]++;
   for (const observer of observers) observer.op?.(event);
 }
 

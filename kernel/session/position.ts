@@ -18,11 +18,11 @@ export const Running = { library: 0, ownCode: 1, awaiting: 2 } as const;
 export type Running = (typeof Running)[keyof typeof Running];
 
 /**
- * The source line, then `Running`, then 1 while the clock is a modelled card's. It is in shared memory, so that
- * another thread can sample it. Cells use it directly.
+ * The source line, `Running`, 1 while the clock is a modelled card's, and a count of announced ops and copies.
+ * It is in shared memory, so that another thread can sample it. Cells use it directly.
  */
-export const sharedSourceLine: Float64Array = new Float64Array(new SharedArrayBuffer(24));
-export const [RUNNING_SLOT, MODELLED_SLOT] = [1, 2];
+export const sharedSourceLine: Float64Array = new Float64Array(new SharedArrayBuffer(32));
+export const [RUNNING_SLOT, MODELLED_SLOT, EVENTS_SLOT] = [1, 2, 3];
 
 export const cursor: { sourceLine: SourceLine } = {
   get sourceLine() {

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { packageRoot } from "../../kernel/paths";
-import { useProfilingKernel } from "../support/profile";
+import { HOUR_MS, useProfilingKernel } from "../support/profile";
 
 const { run, profileOf, restart } = useProfilingKernel();
 
@@ -112,6 +112,16 @@ test.each(CASES)(
     expect((await profileOf(repaired)).findings.map((finding) => finding.id)).not.toContain(id);
   },
 );
+
+test("one stall in a loop, or work done once before it, is not taken for slow input", async () => {
+  await run(TRAINING);
+  const loop = (inside) => `for (let i = 0; i < 8; i++) {\n  step().dispose();\n  ${inside}\n}`;
+  for (const code of [loop(`if (i === 3) ${BUSY}`), `${BUSY}\n${loop("")}`]) {
+    const { findings, lines } = await profileOf(code);
+    expect(Math.max(...lines.map(({ javascriptMs = 0 }) => javascriptMs))).toBeGreaterThan(0.9 * HOUR_MS);
+    expect(findings.map(({ id }) => id)).not.toContain("input-bound");
+  }
+});
 
 const complaints = ({ findings }) => findings.filter(({ id }) => !BY_SHARE_OF_TIME.includes(id));
 

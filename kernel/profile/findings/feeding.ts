@@ -3,6 +3,7 @@
 import { sum } from "d3-array";
 import { type SourceLine, sourceLineOf } from "../../session/position";
 import type { LineRow } from "../../shared/profile";
+import type { Samples } from "../record/sampler";
 import type { LineTally } from "../record/tallies";
 import { busyMsOf, describeIdle, IDLE_SHARE, MIN_MEASURED_MS, timeShare } from "./load";
 import { adviseOnSteps, modelCallAt } from "./remedies";
@@ -23,9 +24,16 @@ interface OwnWork {
   isAwait: boolean;
 }
 
-function findOwnWork({ profile, own, lines, sourceLine }: Evidence): OwnWork {
+/** `oneOffShares` leaves out the part of a sampled line's time that did not recur. */
+function findOwnWork(
+  { profile, own, lines, sourceLine }: Evidence,
+  oneOffShares?: Samples["oneOffShares"],
+): OwnWork {
+  const recurringMs = ({ cell, line, javascriptMs = 0 }: LineRow): number =>
+    javascriptMs * (1 - (oneOffShares?.get(sourceLineOf(cell, line)) ?? 0));
   // On a measured device, the JavaScript of a line with ops may be tfjs's.
-  const ownMs = (row: LineRow): number => (row.ops && !profile.modelled ? 0 : (row.javascriptMs ?? 0));
+  const ownMs = (row: LineRow): number =>
+    profile.modelled ? (row.javascriptMs ?? 0) : row.ops ? 0 : recurringMs(row);
   const inputMs = sum(lines, (line) => line.inputMs);
   const ms = profile.modelled ? own.javascriptMs + own.awaitMs - inputMs : sum(profile.lines, ownMs);
   const [row] = worst(profile.lines, ownMs, 1);
@@ -57,7 +65,7 @@ export const inputBound: Rule = (evidence) => {
   }
   // No loader reported a wait. So in a loop that uploads or trains, the user's own time counts as input.
   const fed = profile.transfers.h2d.count >= MIN_UPLOADS || steps >= MIN_UPLOADS;
-  const { ms, sourceLine, isAwait } = findOwnWork(evidence);
+  const { ms, sourceLine, isAwait } = findOwnWork(evidence, evidence.samples?.oneOffShares);
   const isMost = profile.modelled
     ? ms >= Math.max(MIN_OWN_MS, steadyMs / 3, profile.time!.launchMs)
     : ms >= steadyMs / 2;

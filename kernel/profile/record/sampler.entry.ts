@@ -3,8 +3,15 @@
 
 import { parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { readCard } from "../../hardware/nvidia";
-import { MODELLED_SLOT, Running, RUNNING_SLOT } from "../../session/position";
-import { MAX_SAMPLED_LINES, type SampleJob } from "./sample-job";
+import { EVENTS_SLOT, MODELLED_SLOT, Running, RUNNING_SLOT } from "../../session/position";
+import {
+  LONGEST_STAY_MS,
+  MAX_SAMPLED_LINES,
+  NUMBERS_PER_LINE,
+  SECOND_STAY_MS,
+  TOTAL_MS,
+  type SampleJob,
+} from "./sample-job";
 
 const MIN_INTERVAL_MS = 1;
 const MAX_INTERVAL_MS = 5;
@@ -15,6 +22,8 @@ interface Sampling extends SampleJob {
   start: number;
   last: number;
   lastCardRead: number;
+  /** `earlierMs` is the longest stay on its line before it. */
+  stay?: { slot: number; events: number; ms: number; earlierMs: number };
 }
 
 const currentSourceLine = workerData as Float64Array;
@@ -29,17 +38,28 @@ function intervalOf({ start, last }: Sampling): number {
   return Math.min(MAX_INTERVAL_MS, Math.max(MIN_INTERVAL_MS, (last - start) / 50));
 }
 
+function extendStay(sampling: Sampling, slot: number, ms: number): void {
+  const [{ lines }, events] = [sampling, currentSourceLine[EVENTS_SLOT]];
+  if (sampling.stay?.slot !== slot || sampling.stay.events !== events)
+    sampling.stay = { slot, events, ms: 0, earlierMs: lines[slot + LONGEST_STAY_MS] };
+  const { stay } = sampling;
+  stay.ms += ms;
+  lines[slot + LONGEST_STAY_MS] = Math.max(stay.earlierMs, stay.ms);
+  lines[slot + SECOND_STAY_MS] = Math.max(lines[slot + SECOND_STAY_MS], Math.min(stay.earlierMs, stay.ms));
+}
+
 function sample(sampling: Sampling): void {
   const { slots, lines, uuid, utilisation } = sampling;
   const [sourceLine, now] = [currentSourceLine[0], performance.now()];
   // A modelled card's clock stands still in the libraries.
   const counts = !currentSourceLine[MODELLED_SLOT] || currentSourceLine[RUNNING_SLOT] !== Running.library;
   if (counts && !slots.has(sourceLine) && slots.size < MAX_SAMPLED_LINES)
-    slots.set(sourceLine, 2 * slots.size);
+    slots.set(sourceLine, NUMBERS_PER_LINE * slots.size);
   const slot = counts ? slots.get(sourceLine) : undefined;
   if (slot !== undefined) {
     lines[slot] = sourceLine;
-    lines[slot + 1] += now - sampling.last;
+    lines[slot + TOTAL_MS] += now - sampling.last;
+    extendStay(sampling, slot, now - sampling.last);
   }
   sampling.last = now;
   if (!uuid || now - sampling.lastCardRead < CARD_INTERVAL_MS) return;

@@ -2,11 +2,20 @@ import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { sharedSourceLine, type SourceLine } from "../../session/position";
 import { bundlePath } from "../../paths";
-import { MAX_SAMPLED_LINES, type SampleJob } from "./sample-job";
+import {
+  LONGEST_STAY_MS,
+  MAX_SAMPLED_LINES,
+  NUMBERS_PER_LINE,
+  SECOND_STAY_MS,
+  TOTAL_MS,
+  type SampleJob,
+} from "./sample-job";
 
 export interface Samples {
   /** The host's time on each line, whatever it was doing there. */
   msBySourceLine: Map<SourceLine, number>;
+  /** The share of that by which a line's longest stay outlasted all its others, as in a stall or work done once. */
+  oneOffShares: Map<SourceLine, number>;
   utilisation?: number;
 }
 
@@ -21,7 +30,12 @@ export async function loadSampler(): Promise<LineSampler> {
   return (uuid) => {
     const shared = (length: number): Float64Array => new Float64Array(new SharedArrayBuffer(8 * length));
     const done = new Int32Array(new SharedArrayBuffer(4));
-    const job: SampleJob = { done, lines: shared(2 * MAX_SAMPLED_LINES), uuid, utilisation: shared(2) };
+    const job: SampleJob = {
+      done,
+      lines: shared(NUMBERS_PER_LINE * MAX_SAMPLED_LINES),
+      uuid,
+      utilisation: shared(2),
+    };
     worker.postMessage(job);
     return () => stop(job);
   };
@@ -37,7 +51,15 @@ async function startThread(): Promise<Worker> {
 
 function stop({ done, lines, utilisation }: SampleJob): Samples {
   Atomics.store(done, 0, 1);
-  const msBySourceLine = new Map<SourceLine, number>();
-  for (let slot = 0; lines[slot + 1] > 0; slot += 2) msBySourceLine.set(lines[slot], lines[slot + 1]);
-  return { msBySourceLine, utilisation: utilisation[1] > 0 ? utilisation[0] / utilisation[1] : undefined };
+  const [msBySourceLine, oneOffShares] = [new Map<SourceLine, number>(), new Map<SourceLine, number>()];
+  for (let slot = 0; lines[slot + TOTAL_MS] > 0; slot += NUMBERS_PER_LINE) {
+    const [sourceLine, ms] = [lines[slot], lines[slot + TOTAL_MS]];
+    msBySourceLine.set(sourceLine, ms);
+    oneOffShares.set(sourceLine, (lines[slot + LONGEST_STAY_MS] - lines[slot + SECOND_STAY_MS]) / ms);
+  }
+  return {
+    msBySourceLine,
+    oneOffShares,
+    utilisation: utilisation[1] > 0 ? utilisation[0] / utilisation[1] : undefined,
+  };
 }
