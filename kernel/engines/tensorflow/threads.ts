@@ -52,7 +52,7 @@ export function isSmallWhenFused(ops: readonly Work[]): boolean {
   return ops.every(({ values, multiplyAdds }) => isSmall({ values: values / 2, multiplyAdds }));
 }
 
-/** The others hand work to a context's one worker, at which the parts of a batch would queue. */
+/** In a large function, other versions may hand work to a context's one worker. The parts of a batch would queue there. */
 export function xlaStaysOnItsThread(): boolean {
   return c.TF_Version().startsWith("2.21.");
 }

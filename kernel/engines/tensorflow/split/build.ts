@@ -46,7 +46,7 @@ class Scope {
   }
 }
 
-/** `target` gives each op one thread, and runs as many at once as there are parts. */
+/** `target` gives each op one thread, and runs as many at once as there are cores. */
 export function buildFirst(
   split: Split,
   parameters: readonly Native[],
@@ -131,7 +131,7 @@ function addPart(
   return { inner, argumentsOf: (part) => taken.map((take) => take(part)) };
 }
 
-/** The parts follow each other in the order of its numbers, so its views have the same ones. */
+/** Each part is one stretch of the value's memory, so all views of a value have the same parts. */
 function partOf(whole: Native, parts: number): Native {
   return { ...whole, shape: whole.shape.with(0, whole.shape[0] / parts) };
 }

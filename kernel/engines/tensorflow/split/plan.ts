@@ -8,7 +8,7 @@ import { isSmall, workOf } from "../threads";
 import { findBatchRule, type BatchRule } from "./rules";
 import { AFTER, buffersOf, findNeeded, type TracedOp } from "./trace";
 
-/** Cores share no smaller op. It stays whole unless its input is in parts, since they may need its total, as of a mask. */
+/** A smaller op gains nothing in parts. It stays whole unless its input is in parts, since they may need its total. */
 const MIN_SIZEABLE_VALUES = 2 ** 14;
 /** On the scale of `costMsOf`: what cores lose at each op that they share, and what a second launch takes. */
 const MEETING_MS = 0.08;
