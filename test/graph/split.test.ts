@@ -26,7 +26,7 @@ function build(run, inputs, options) {
 }
 
 /** The error is measured against the largest finite value, since sums may cancel. */
-function expectClose(found, expected, name, tolerance = 2e-5) {
+function expectSameButForRounding(found, expected, name, tolerance = 2e-5) {
   expect([found.shape, found.dtype], name).toEqual([expected.shape, expected.dtype]);
   const [values, wanted] = [found.dataSync(), expected.dataSync()];
   const scale = wanted.reduce((most, value) => (isFinite(value) ? Math.max(most, Math.abs(value)) : most), 0);
@@ -116,7 +116,7 @@ describe.runIf(process.platform === "linux")("on cpu with three cores", () => {
     const x = random(BATCH, 16, 16, 16);
     const { step, split } = build(run, [x], { xla });
     expect(split?.parts).toBe(3);
-    expectClose(step(x), run(x));
+    expectSameButForRounding(step(x), run(x));
     expect(shown).toEqual([]);
     return [...split.inParts.keys()].slice(STEM_OPS).map((traced) => traced.op);
   }
@@ -141,7 +141,7 @@ describe.runIf(process.platform === "linux")("on cpu with three cores", () => {
       const { step, split } = build(run, inputs, { xla });
       expect(split.before.map(({ op }) => op)).toContain("Softmax");
       const expected = run(...inputs);
-      step(...inputs).forEach((found, at) => expectClose(found, expected[at], `result ${at}`));
+      step(...inputs).forEach((found, at) => expectSameButForRounding(found, expected[at], `result ${at}`));
     });
   });
 
@@ -192,7 +192,7 @@ describe.runIf(process.platform === "linux")("on cpu with three cores", () => {
       expect(Math.max(...split.handedOn.map(({ shape }) => tf.util.sizeFromShape(shape)))).toBeLessThan(
         10_000,
       );
-      found.forEach((value, at) => expectClose(value, expected[at], `value ${at}`, 1e-4));
+      found.forEach((value, at) => expectSameButForRounding(value, expected[at], `value ${at}`, 1e-4));
       expect(again.map((value) => value.dataSync())).toEqual(found.map((value) => value.dataSync()));
     },
   );
@@ -203,7 +203,7 @@ describe.runIf(process.platform === "linux")("on cpu with three cores", () => {
     await withPrecision("bf16", () => {
       const { step, split } = build(run, [x]);
       expect(split.parts).toBe(3);
-      expectClose(step(x), run(x), undefined, 1e-3);
+      expectSameButForRounding(step(x), run(x), undefined, 1e-3);
     });
   });
 

@@ -8,7 +8,7 @@ import type { Plan } from "../plans";
 import { XlaBuilder } from "../xla";
 import type { Split } from "./plan";
 import type { BatchRule } from "./rules";
-import { AFTER, buffersOf, type TracedOp } from "./trace";
+import { AFTER, buffersOf, inputsOf, type TracedOp } from "./trace";
 
 /** It gives `Split.handedOn`. */
 export interface FirstFunction {
@@ -55,7 +55,7 @@ export function buildFirst(
 ): FirstFunction {
   const { parts, before, inParts, handedOn } = split;
   const outer = new Scope(new FunctionBuilder(false));
-  const used = buffersOf([...before, ...inParts.keys()].flatMap(({ inputs }) => inputs));
+  const used = buffersOf(inputsOf([...before, ...inParts.keys()]));
   const takes = parameters.flatMap(({ buffer }, at) => (used.has(buffer) ? at : []));
   for (const at of takes) outer.addParameter(parameters[at]);
   for (const op of before) outer.add(op);

@@ -1,12 +1,12 @@
 // Decides whether each core should take a part of the batch through a graph, and through which of its ops. Cores that
 // share each op wait for each other after it, and its data moves between their caches. With parts they meet once.
-import { difference, range, sum } from "d3-array";
+import { difference, sum } from "d3-array";
 import { sizeOf } from "../../../core/engine";
 import type { Native, NativeBuffer } from "../../../core/ops";
 import { costMsOf } from "../plans";
 import { isSmall, workOf } from "../threads";
 import { findBatchRule, type BatchRule } from "./rules";
-import { AFTER, buffersOf, findNeeded, type TracedOp } from "./trace";
+import { AFTER, buffersOf, findNeeded, inputsOf, type TracedOp } from "./trace";
 
 /** A smaller op gains nothing in parts. It stays whole unless its input is in parts, since they may need its total. */
 const MIN_SIZEABLE_VALUES = 2 ** 14;
@@ -33,9 +33,11 @@ export function planSplit(
   results: readonly Native[],
   cores: number,
 ): Split | undefined {
-  return range(cores, 1, -1)
-    .map((parts) => splitInto(parts, ops, results))
-    .find((split) => pays(split, cores));
+  for (let parts = cores; parts > 1; parts--) {
+    const split = splitInto(parts, ops, results);
+    if (pays(split, cores)) return split;
+  }
+  return undefined;
 }
 
 function splitInto(parts: number, ops: readonly TracedOp[], results: readonly Native[]): Split {
@@ -105,8 +107,4 @@ function isSizeable({ op, inputs, outputs }: TracedOp): boolean {
 
 function cutInputs({ inputs }: TracedOp, { cut }: BatchRule): Native[] {
   return cut.map((at) => inputs[at]);
-}
-
-function inputsOf(ops: readonly TracedOp[]): Native[] {
-  return ops.flatMap(({ inputs }) => inputs);
 }

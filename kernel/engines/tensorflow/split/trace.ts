@@ -60,6 +60,10 @@ export function findNeeded(
   return ops.toReversed().filter(isNeeded).reverse();
 }
 
+export function inputsOf(ops: readonly TracedOp[]): Native[] {
+  return ops.flatMap(({ inputs }) => inputs);
+}
+
 export function buffersOf(values: readonly Native[]): Set<NativeBuffer> {
   return new Set(values.map(({ buffer }) => buffer));
 }
