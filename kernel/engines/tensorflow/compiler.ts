@@ -19,7 +19,8 @@ import { runKernel } from "../../lowering";
 import type { Launcher } from "./launcher";
 import { scalar, type Native, type Ops } from "../../core/ops";
 import type { Plan } from "./plans";
-import { addRest, buildFirst, type FirstFunction } from "./split/build";
+import { addRest } from "./split/build";
+import { partsInPool, partsOnWorkers, type Parts } from "./split/launch";
 import { planSplit } from "./split/plan";
 import { Trace } from "./split/trace";
 import { CORES, isSmallWhenFused, xlaStaysOnItsThread } from "./threads";
@@ -30,8 +31,8 @@ const MAX_XLA_NODES = 400;
 const MAX_ANSWERS = 8192;
 
 interface Program {
-  /** Of a graph whose batch is split. `plan` takes its results after the graph's parameters. */
-  first?: FirstFunction;
+  /** Of a graph whose batch is split. `plan` takes their results after the graph's parameters. */
+  parts?: Parts;
   plan: Plan;
 }
 
@@ -121,7 +122,7 @@ export class TensorFlowCompiler implements Compiler {
       updated.has(index) ? builder.variable(shape, dtype) : ([builder.parameter(shape, dtype)] as const),
     );
     const values = taken.map(([value]) => value);
-    const { first, results } = this.splitBatch(graph, xla, builder, values) ?? {
+    const { parts, results } = this.splitBatch(graph, xla, builder, values) ?? {
       results: runGraph(builder, graph, values),
     };
     for (const [result, parameter] of updates)
@@ -129,7 +130,7 @@ export class TensorFlowCompiler implements Compiler {
     // XLA finds a variable only in the context that made it.
     const staysHere = xla && updates.size === 0 && isSmallWhenFused(builder.work);
     const returned = results.filter((_, index) => !updates.has(index));
-    return { first, plan: builder.finish(returned, staysHere ? this.oneThread() : launcher.target, xla) };
+    return { parts, plan: builder.finish(returned, staysHere ? this.oneThread() : launcher.target, xla) };
   }
 
   /** Where it pays, this builds a function in which each core takes a part of the batch, and adds the rest to `builder`. */
@@ -138,8 +139,9 @@ export class TensorFlowCompiler implements Compiler {
     xla: boolean,
     builder: FunctionBuilder,
     values: readonly Native[],
-  ): { first: FirstFunction; results: Native[] } | undefined {
-    const { target } = this.launcher;
+  ): { parts: Parts; results: Native[] } | undefined {
+    const { launcher } = this;
+    const { target } = launcher;
     if (CORES === 1 || withOneThread(target) === target || (xla && !xlaStaysOnItsThread())) return undefined;
     const trace = new Trace();
     const parameters = graph.parameters.map(({ shape, dtype }) => trace.parameter(shape, dtype));
@@ -147,15 +149,17 @@ export class TensorFlowCompiler implements Compiler {
     const split = planSplit(trace.opsFor(results), results, CORES);
     if (!split) return undefined;
     return {
-      first: buildFirst(split, parameters, xla ? this.oneThread(CORES) : withOneThread(target, CORES), xla),
+      parts: xla
+        ? partsOnWorkers(launcher, split, parameters, this.oneThread())
+        : partsInPool(launcher, split, parameters, withOneThread(target, CORES)),
       results: addRest(builder, split, { parameters, results }, values),
     };
   }
 
   /** XLA splits all its kernels for the threads of the first context that it runs in, so that must be the usual one. */
-  private oneThread(atOnce?: number): Target {
+  private oneThread(): Target {
     const { launcher } = this;
-    const target = withOneThread(launcher.target, atOnce);
+    const target = withOneThread(launcher.target);
     if (target === launcher.target || this.hasStartedXla) return target;
     const builder = launcher.newFunction();
     const plan = builder.finish([builder.parameter([], "float32")], launcher.target, true);
@@ -164,12 +168,11 @@ export class TensorFlowCompiler implements Compiler {
     return target;
   }
 
-  private call({ first, plan }: Program, values: readonly Native[], context?: LaunchContext): Native[] {
+  private call({ parts, plan }: Program, values: readonly Native[], context?: LaunchContext): Native[] {
     const { launcher } = this;
     if (launcher.onCard && context) switchTf32(context.precision);
     return launcher.scoped(context, () => {
-      const taken = first?.takes.map((index) => values[index]);
-      const given = values.concat(first ? launcher.launchFunction(first.plan, taken!) : []);
+      const given = values.concat(parts?.(values) ?? []);
       for (const index of plan.updated) given[index] = values[index].buffer.asVariable!();
       return launcher.launchFunction(plan, given);
     });

@@ -27,15 +27,14 @@ class Edge implements NativeBuffer {
 /** A function that a context knows. */
 export interface Defined {
   name: string;
-  attr: NodeProto["attr"];
   outputs: Pick<Native, "shape" | "dtype">[];
 }
 
 let functions = 0;
 
-const unused = new FinalizationRegistry<{ context: Context; names: string[]; op: NativeOp }>(
-  ({ context, names, op }) => {
-    op.dispose();
+const unused = new FinalizationRegistry<{ context: Context; names: string[]; ops: NativeOp[] }>(
+  ({ context, names, ops }) => {
+    for (const op of ops) op.dispose();
     for (const name of names) c.TFE_ContextRemoveFunction(context.pointer, name, status());
   },
 );
@@ -93,10 +92,10 @@ export class FunctionBuilder implements Ops {
     return this.passThrough(value, { op: "Identity", input, attr: { T: { type: codeOf(value.dtype) } } });
   }
 
-  /** Calls another function. That one is removed along with this. */
-  invoke({ name: op, attr, outputs }: Defined, inputs: readonly Native[]): Native[] {
+  /** Calls another function, without XLA. That one is removed along with this. */
+  invoke({ name: op, outputs }: Defined, inputs: readonly Native[]): Native[] {
     const input = inputs.map((value) => this.sourceOf(value));
-    const node = this.add((name) => ({ name, op, input, attr }));
+    const node = this.add((name) => ({ name, op, input, attr: {} }));
     this.callees.add(op);
     return outputs.map(({ shape, dtype }, index) => ({
       shape,
@@ -112,8 +111,7 @@ export class FunctionBuilder implements Ops {
     const ret = Object.fromEntries(
       returned.map((value, index) => [output[index].name, this.sourceOf(value)]),
     );
-    // A caller would otherwise take in its ops, and run them without XLA.
-    const attr: NodeProto["attr"] = xla ? { _XlaMustCompile: { b: true }, _noinline: { b: true } } : {};
+    const attr: NodeProto["attr"] = xla ? { _XlaMustCompile: { b: true } } : {};
     const signature = {
       name,
       input: this.parameters,
@@ -123,24 +121,28 @@ export class FunctionBuilder implements Ops {
     };
     const controlRet = Object.fromEntries(this.writes.map((write) => [write, write]));
     context.define({ signature, node: this.nodes, ret, controlRet, attr });
-    return { name, attr, outputs: results.map(({ shape, dtype }) => ({ shape, dtype })) };
+    return { name, outputs: results.map(({ shape, dtype }) => ({ shape, dtype })) };
   }
 
-  /** The function is removed once its plan is collected. */
   finish(results: readonly Native[], target: Target, xla: boolean): Plan {
-    const { context } = target;
+    return this.finishFor(results, [target], xla)[0];
+  }
+
+  /** A plan for each of `targets`, which share a context. The function is removed once the first is collected. */
+  finishFor(results: readonly Native[], targets: readonly Target[], xla: boolean): Plan[] {
+    const [{ context }] = targets;
     const { name, outputs } = this.define(results, context, xla);
-    const op = new NativeOp(target, name, {}, results.length);
-    const plan = {
+    const ops = targets.map((target) => new NativeOp(target, name, {}, results.length));
+    const plans = ops.map((op) => ({
       op,
       outputs,
       bytes: totalBytes(outputs),
       costMs: this.costMs,
       kernels: this.nodes.length,
       updated: this.updated,
-    };
-    unused.register(plan, { context, names: [name, ...this.callees], op });
-    return plan;
+    }));
+    unused.register(plans[0], { context, names: [name, ...this.callees], ops });
+    return plans;
   }
 
   private addOp(op: string, inputs: readonly Native[], given?: OpAttrs): Native[] {

@@ -34,6 +34,7 @@ import { Plans, type Plan } from "./plans";
 import type { FunctionProto } from "../../core/protos";
 import { ResourceBuffer } from "./resource";
 import { Script, type Step } from "./script";
+import { waitForWorker } from "./workers";
 
 const MAX_CONSTANTS = 4096;
 const MAX_SCRIPTS = 512;
@@ -115,6 +116,22 @@ export class Launcher implements Ops {
     return results.map((x) => (x.dtype === "int32" ? bitcast(this, { ...x, dtype: "float32" }, "int32") : x));
   }
 
+  /** `work` launches each of `plans` on the worker of its place, and this waits for them. Only without a queue. */
+  withWorkers<T>(plans: readonly Plan[], work: () => T): T {
+    let failure: Error | undefined;
+    let result: T;
+    try {
+      result = work();
+    } finally {
+      plans.forEach((plan, worker) => {
+        const error = waitForWorker(worker);
+        failure ??= error && withBytes(error, plan);
+      });
+    }
+    if (failure) throw failure;
+    return result;
+  }
+
   protected launchWhole(plan: Plan, inputs: readonly Native[]): Native[] {
     return this.launchPlan(plan, inputs);
   }
@@ -191,7 +208,7 @@ export class Launcher implements Ops {
     if (queue) queue.backlogMs += plan.costMs;
     if (!error) return true;
     if (queue && !queue.confirm()) return false;
-    throw error instanceof AllocationError ? new AllocationError(error.message, plan.bytes) : error;
+    throw withBytes(error, plan);
   }
 
   private waitForShapes(outputs: Pointer[]): void {
@@ -249,4 +266,8 @@ export class Launcher implements Ops {
 function isAmong(buffer: NativeBuffer, values: readonly Native[]): boolean {
   for (const value of values) if (value.buffer === buffer) return true;
   return false;
+}
+
+function withBytes(error: Error, { bytes }: Plan): Error {
+  return error instanceof AllocationError ? new AllocationError(error.message, bytes) : error;
 }

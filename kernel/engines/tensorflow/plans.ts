@@ -9,6 +9,7 @@ import type { FunctionProto } from "../../core/protos";
 import { OpCache } from "../../lowering/op-cache";
 import { isSmall, isStreaming, isView, workOf } from "./threads";
 import { signatureOf, type Signature } from "./signature";
+import { onWorker } from "./workers";
 
 export interface Plan {
   op: NativeOp;
@@ -21,6 +22,12 @@ export interface Plan {
   kernels: number;
   /** The places of the inputs that it writes over. */
   updated: readonly number[];
+}
+
+export interface OpCall {
+  op: string;
+  inputs: readonly Native[];
+  attrs: OpAttrs | undefined;
 }
 
 const MAX_PLANS = 8192;
@@ -39,13 +46,18 @@ export class Plans {
   ) {}
 
   find(op: string, inputs: readonly Native[], attrs: OpAttrs | undefined): Plan {
-    const plan = this.known.find(op, inputs, attrs);
-    if (plan) return plan;
-    if (this.known.size >= MAX_PLANS) {
-      for (const old of this.known.clear()) old.op.dispose();
-      this.onClear();
-    }
-    return this.known.add(op, inputs, attrs, this.make(op, inputs, attrs));
+    return this.known.find(op, inputs, attrs) ?? this.add(op, { op, inputs, attrs });
+  }
+
+  /** For two ops that run at once, each on one thread: the first on a worker, and the second on the calling thread. */
+  forPair(pair: readonly OpCall[]): Plan[] | undefined {
+    const here = withOneThread(this.target);
+    if (here === this.target) return undefined;
+    return [onWorker(here, 0), here].map((target, place) => {
+      const { op, inputs, attrs } = pair[place];
+      const key = `${op} ${place}`;
+      return this.known.find(key, inputs, attrs) ?? this.add(key, pair[place], target);
+    });
   }
 
   forFunction(definition: FunctionProto, inputs: readonly Native[], outputs: readonly Native[]): Plan {
@@ -65,10 +77,18 @@ export class Plans {
     };
   }
 
-  private make(op: string, inputs: readonly Native[], given: OpAttrs | undefined): Plan {
+  private add(key: string, call: OpCall, target?: Target): Plan {
+    if (this.known.size >= MAX_PLANS) {
+      for (const old of this.known.clear()) old.op.dispose();
+      this.onClear();
+    }
+    return this.known.add(key, call.inputs, call.attrs, this.make(call, target));
+  }
+
+  private make({ op, inputs, attrs: given }: OpCall, chosen?: Target): Plan {
     const { attrs, outputs } = signatureOf(op, inputs, given);
     const staysHere = isSmall(workOf(op, inputs, outputs));
-    const target = staysHere ? withOneThread(this.target) : this.target;
+    const target = chosen ?? (staysHere ? withOneThread(this.target) : this.target);
     return {
       op: new NativeOp(target, op, attrs, outputs.length, staysHere && isStreaming(op)),
       outputs,

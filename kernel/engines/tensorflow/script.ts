@@ -3,9 +3,10 @@
 import { storedAs, type Attrs, type Inputs } from "../../core/engine";
 import { findLastUses, type Dataflow } from "../../core/graph";
 import { flatInputs } from "../../core/kernel-inputs";
-import type { Native, NativeBuffer, OpAttrs, Ops } from "../../core/ops";
+import type { Native, NativeBuffer, Ops } from "../../core/ops";
 import { runKernel } from "../../lowering";
-import type { Plan, Plans } from "./plans";
+import type { OpCall, Plan, Plans } from "./plans";
+import { suitsPair, workOf } from "./threads";
 
 /** Stands for an input's buffer or a result's. */
 class Slot implements NativeBuffer {
@@ -19,19 +20,20 @@ function slotsOf(values: readonly Native[]): Slot[] {
   return values.flatMap(({ buffer }) => (buffer instanceof Slot ? buffer : []));
 }
 
-export interface Step {
-  op: string;
-  attrs: OpAttrs | undefined;
+export interface Step extends OpCall {
   plan: Plan;
 }
 
 export interface StepRunner {
   runStep(step: Step, inputs: readonly Native[]): Native[];
   release(buffer: NativeBuffer): void;
+  withWorkers<T>(plans: readonly Plan[], work: () => T): T;
 }
 
 export class Script {
-  private readonly steps: (Step & { inputs: readonly Native[] })[] = [];
+  private readonly steps: Step[] = [];
+  /** The plan that a worker runs, if there is one. */
+  private readonly onWorkers: Plan[];
   private readonly lastUses: number[][];
   private readonly results: Native[];
 
@@ -61,6 +63,7 @@ export class Script {
     };
     const ops: Ops = { onCard, hasOneDnn, all, one: (...args) => all(...args)[0], call };
     this.results = runKernel(ops, kernel, flatInputs(inputs, newSlot), attrs);
+    this.onWorkers = pairProducts(this.steps, flow, plans);
     this.lastUses = findLastUses(
       flow,
       slotsOf(this.results).map(({ slot }) => slot),
@@ -69,6 +72,10 @@ export class Script {
 
   /** `inputs` are in the order of those that it was made for. */
   run(runner: StepRunner, inputs: readonly Native[]): Native[] {
+    return runner.withWorkers(this.onWorkers, () => this.runSteps(runner, inputs));
+  }
+
+  private runSteps(runner: StepRunner, inputs: readonly Native[]): Native[] {
     const buffers = inputs.map(({ buffer }) => buffer);
     const actual = (x: Native): Native =>
       x.buffer instanceof Slot ? { shape: x.shape, dtype: x.dtype, buffer: buffers[x.buffer.slot] } : x;
@@ -78,4 +85,21 @@ export class Script {
     }
     return this.results.map(actual);
   }
+}
+
+/**
+ * Where it pays, this gives two products in a row, such as a dense layer's gradients, plans that run at once.
+ * It returns the worker's.
+ */
+function pairProducts(steps: Step[], flow: readonly Dataflow[], plans: Plans): Plan[] {
+  for (let at = 0; at + 1 < steps.length; at++) {
+    const pair = steps.slice(at, at + 2);
+    if (!suitsPair(pair.map(({ op, inputs, plan }) => workOf(op, inputs, plan.outputs)))) continue;
+    if (slotsOf(pair[1].inputs).some(({ slot }) => slot === flow[at].outputs[0].slot)) continue;
+    const paired = plans.forPair(pair);
+    if (!paired) break;
+    pair.forEach((step, place) => (step.plan = paired[place]));
+    return [paired[0]];
+  }
+  return [];
 }

@@ -24,6 +24,9 @@ export const CORES =
 /** What sharing saves with this machine's cores, as a multiple of what it saves with two. */
 const SAVING = 2 - 2 / Math.max(2, CORES);
 
+/** How much longer than their mean the slower of a dense layer's two gradients takes. */
+const IMBALANCE = 0.15;
+
 export interface Work {
   /** Of the inputs and outputs together. Infinity for an op whose size does not say what it costs, such as a sort. */
   values: number;
@@ -50,6 +53,17 @@ export function isSmall({ values, multiplyAdds }: Work): boolean {
 /** XLA shares each of a function's kernels by itself, so their number does not matter. It stores about half the values. */
 export function isSmallWhenFused(ops: readonly Work[]): boolean {
   return ops.every(({ values, multiplyAdds }) => isSmall({ values: values / 2, multiplyAdds }));
+}
+
+/**
+ * Whether two products had better run at once, each on one thread, than be shared by all cores in turn. That saves
+ * a wake, which takes as long as the largest small product. It loses the time for which cores are idle.
+ */
+export function suitsPair(products: readonly Work[]): boolean {
+  const loss = 1 + IMBALANCE - 2 / CORES;
+  const suits = (work: Work): boolean =>
+    !isSmall({ ...work, values: 0 }) && work.multiplyAdds * loss <= LIMITS.multiplyAdds;
+  return CORES > 1 && products.every(suits);
 }
 
 /** In a large function, other versions may hand work to a context's one worker. The parts of a batch would queue there. */

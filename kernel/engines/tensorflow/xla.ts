@@ -16,6 +16,8 @@ export class XlaBuilder extends FunctionBuilder {
   private readonly maximised = new Set<NativeBuffer>();
 
   override all(op: string, inputs: readonly Native[], attrs: OpAttrs = {}): Native[] {
+    // XLA would compile the function again for each value of the start.
+    if (op === "Slice" && !inputs[1].buffer.literal) return super.all("XlaDynamicSlice", inputs);
     const result = inputs[0]?.dtype === "float32" && this.rewrite(op, inputs, attrs);
     return result ? [result] : super.all(op, inputs, attrs);
   }

@@ -1,21 +1,11 @@
-// Builds the functions of a split graph. The first calls one inner function for each part of the batch, all at once,
-// and gathers their results. The second is the rest of the graph.
+// Builds the two functions of a split graph. Each core calls the first for its part of the batch. The second gathers
+// their results, and is the rest of the graph.
 import { range } from "d3-array";
 import { ints, scalar, type Native, type NativeBuffer } from "../../../core/ops";
-import type { Target } from "../context";
-import { FunctionBuilder } from "../function";
-import type { Plan } from "../plans";
-import { XlaBuilder } from "../xla";
+import type { FunctionBuilder } from "../function";
 import type { Split } from "./plan";
 import type { BatchRule } from "./rules";
 import { AFTER, buffersOf, inputsOf, type TracedOp } from "./trace";
-
-/** It gives `Split.handedOn`. */
-export interface FirstFunction {
-  plan: Plan;
-  /** The places of the graph's parameters that it takes. */
-  takes: number[];
-}
 
 /** What the values of a trace are in one function. */
 class Scope {
@@ -36,87 +26,41 @@ class Scope {
     traced.forEach(({ buffer }, at) => this.buffers.set(buffer, values[at].buffer));
   }
 
-  addParameter(traced: Native): void {
-    this.set([traced], [this.builder.parameter(traced.shape, traced.dtype)]);
-  }
-
   add({ op, inputs, attrs, outputs }: TracedOp, given = inputs.map((input) => this.get(input))): void {
     const { builder } = this;
     this.set(outputs, op === AFTER ? [builder.after(given[0], given[1])] : builder.all(op, given, attrs));
   }
 }
 
-/** `target` gives each op one thread, and runs as many at once as there are cores. */
-export function buildFirst(
+/**
+ * Makes `builder` a function of the part's number, and then of the graph's parameters at the places in `takes`.
+ * Its results are the part's share of `Split.handedOn`.
+ */
+export function addPart(
+  builder: FunctionBuilder,
   split: Split,
   parameters: readonly Native[],
-  target: Target,
-  xla: boolean,
-): FirstFunction {
+): { takes: number[]; results: Native[] } {
   const { parts, before, inParts, handedOn } = split;
-  const outer = new Scope(new FunctionBuilder(false));
+  // One op may want a value in parts, and another whole.
+  const [whole, own] = [new Scope(builder), new Scope(builder)];
+  const number = builder.parameter([], "int32");
   const used = buffersOf(inputsOf([...before, ...inParts.keys()]));
   const takes = parameters.flatMap(({ buffer }, at) => (used.has(buffer) ? at : []));
-  for (const at of takes) outer.addParameter(parameters[at]);
-  for (const op of before) outer.add(op);
+  for (const traced of takes.map((at) => parameters[at]))
+    whole.set([traced], [builder.parameter(traced.shape, traced.dtype)]);
+  for (const op of before) whole.add(op);
 
-  const { inner, argumentsOf } = addPart(
-    split,
-    outer,
-    xla ? new XlaBuilder(false) : new FunctionBuilder(false),
-  );
-  const returned = [...inParts].filter(([{ outputs }]) => handedOn.includes(outputs[0]));
-  const part = inner.builder.define(
-    returned.map(([{ outputs }, { total }]) => inner.get(total ? outputs[0] : partOf(outputs[0], parts))),
-    target.context,
-    xla,
-  );
-  const calls = range(parts).map((index) => outer.builder.invoke(part, argumentsOf(index)));
-  returned.forEach(([{ outputs }, { total }], at) => {
-    const values = calls.map((results) => results[at]);
-    outer.set(outputs, [gather(outer.builder, values, total)]);
-  });
-  const results = handedOn.map((value) => outer.get(value));
-  return { plan: outer.builder.finish(results, target, false), takes };
-}
-
-/** Adds the rest of the graph to a function that has the graph's parameters, and gives its results there. */
-export function addRest(
-  builder: FunctionBuilder,
-  { after, handedOn }: Split,
-  traced: { parameters: readonly Native[]; results: readonly Native[] },
-  parameters: readonly Native[],
-): Native[] {
-  const scope = new Scope(builder);
-  scope.set(traced.parameters, parameters);
-  for (const value of handedOn) scope.addParameter(value);
-  for (const op of after) scope.add(op);
-  return traced.results.map((value) => scope.get(value));
-}
-
-function addPart(
-  { parts, inParts }: Split,
-  outer: Scope,
-  builder: FunctionBuilder,
-): { inner: Scope; argumentsOf(part: number): Native[] } {
-  // One op may want a value in parts, and another whole.
-  const [inner, shared] = [new Scope(builder), new Scope(builder)];
-  const taken: ((part: number) => Native)[] = [];
-  const takePart = (whole: Native): Native => {
-    const { shape } = partOf(whole, parts);
-    if (!inner.has(whole)) {
-      const begin = (part: number): Native => ints(shape.map((size, axis) => (axis === 0 ? part * size : 0)));
-      inner.addParameter({ ...whole, shape });
-      taken.push((part) => outer.builder.one("Slice", [outer.get(whole), begin(part), ints(shape)]));
+  const takePart = (traced: Native): Native => {
+    const part = partOf(traced, parts);
+    if (!own.has(part)) {
+      const begin = builder.one("Mul", [
+        number,
+        ints(part.shape.map((size, axis) => (axis === 0 ? size : 0))),
+      ]);
+      own.set([part], [builder.one("Slice", [whole.get(traced), begin, ints(part.shape)])]);
     }
-    return inner.get({ ...whole, shape });
-  };
-  const takeWhole = (whole: Native): Native => {
-    if (!whole.buffer.literal && !shared.has(whole)) {
-      shared.addParameter(whole);
-      taken.push(() => outer.get(whole));
-    }
-    return shared.get(whole);
+    return own.get(part);
   };
   for (const [op, { cut, sizes }] of inParts) {
     const given = op.inputs.map((input, at) =>
@@ -124,11 +68,46 @@ function addPart(
         ? ints(partOf(op.outputs[0], parts).shape)
         : cut.includes(at)
           ? takePart(input)
-          : takeWhole(input),
+          : whole.get(input),
     );
-    inner.add(op, given);
+    own.add(op, given);
   }
-  return { inner, argumentsOf: (part) => taken.map((take) => take(part)) };
+  const results = handedOn.map((value) => (ruleOf(split, value) ? own : whole).get(shareOf(split, value)));
+  return { takes, results };
+}
+
+/**
+ * Adds the rest of the graph to a function that has the graph's parameters, and gives its results there.
+ * It then also takes the results of each part in turn.
+ */
+export function addRest(
+  builder: FunctionBuilder,
+  split: Split,
+  traced: { parameters: readonly Native[]; results: readonly Native[] },
+  parameters: readonly Native[],
+): Native[] {
+  const scope = new Scope(builder);
+  scope.set(traced.parameters, parameters);
+  const given = range(split.parts).map(() =>
+    split.handedOn.map((value) => builder.parameter(shareOf(split, value).shape, value.dtype)),
+  );
+  split.handedOn.forEach((value, at) => {
+    const shares = given.map((results) => results[at]);
+    scope.set([value], [gather(builder, shares, ruleOf(split, value))]);
+  });
+  for (const op of split.after) scope.add(op);
+  return traced.results.map((value) => scope.get(value));
+}
+
+/** Of the op that makes `value`, if that runs in parts. */
+function ruleOf({ inParts }: Split, value: Native): BatchRule | undefined {
+  return [...inParts].find(([{ outputs }]) => outputs.includes(value))?.[1];
+}
+
+/** What one part has of `value`. */
+function shareOf(split: Split, value: Native): Native {
+  const rule = ruleOf(split, value);
+  return rule && !rule.total ? partOf(value, split.parts) : value;
 }
 
 /** Each part is one stretch of the value's memory, so all views of a value have the same parts. */
@@ -136,8 +115,9 @@ function partOf(whole: Native, parts: number): Native {
   return { ...whole, shape: whole.shape.with(0, whole.shape[0] / parts) };
 }
 
-function gather(builder: FunctionBuilder, values: Native[], total: BatchRule["total"]): Native {
-  if (!total) return builder.one("ConcatV2", [...values, ints(0)]);
-  const sum = builder.one("AddN", values);
-  return total === "sum" ? sum : builder.one("RealDiv", [sum, scalar(values.length)]);
+function gather(builder: FunctionBuilder, shares: Native[], rule: BatchRule | undefined): Native {
+  if (!rule) return shares[0];
+  if (!rule.total) return builder.one("ConcatV2", [...shares, ints(0)]);
+  const sum = builder.one("AddN", shares);
+  return rule.total === "sum" ? sum : builder.one("RealDiv", [sum, scalar(shares.length)]);
 }

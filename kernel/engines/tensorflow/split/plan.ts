@@ -10,15 +10,15 @@ import { AFTER, buffersOf, findNeeded, inputsOf, type TracedOp } from "./trace";
 
 /** A smaller op gains nothing in parts. It stays whole unless its input is in parts, since they may need its total. */
 const MIN_SIZEABLE_VALUES = 2 ** 14;
-/** On the scale of `costMsOf`: what cores lose at each op that they share, and what a second launch takes. */
+/** On the scale of `costMsOf`: what cores lose at each op that they share, and what each part's launch takes. */
 const MEETING_MS = 0.08;
-const LAUNCH_MS = 0.4;
+const LAUNCH_MS = 0.2;
 /** The most that may follow the parts, as a share of them. A backward pass there would lose more than they gain. */
 const MAX_REST = 1 / 4;
 
 export interface Split {
   parts: number;
-  /** What the parts need whole. One core runs these. */
+  /** What the parts need whole. Each part runs these for itself. */
   before: TracedOp[];
   inParts: Map<TracedOp, BatchRule>;
   /** The rest, such as the optimizer's update. */
@@ -72,16 +72,19 @@ function findEvenRule(op: TracedOp, parts: number): BatchRule | undefined {
 
 /** The large products and convolutions, and the ops that bring them their batch. */
 function findStarts(ops: readonly TracedOp[], rules: Map<TracedOp, BatchRule | undefined>): Set<TracedOp> {
-  const large = ops.filter(
-    (each) =>
-      rules.get(each) && /MatMul|Conv/.test(each.op) && !isSmall(workOf(each.op, each.inputs, each.outputs)),
-  );
+  const large = ops.filter((each) => rules.get(each) && /MatMul|Conv/.test(each.op) && isLarge(each));
   const batches = large.flatMap((op) => cutInputs(op, rules.get(op)!));
   const bringing = findNeeded(ops, batches, (op) => {
     const rule = rules.get(op);
     return rule && !rule.total ? cutInputs(op, rule) : undefined;
   });
   return new Set([...large, ...bringing.filter(isSizeable)]);
+}
+
+/** Parts wake a thread once for many ops, so they pay for products half as large as sharing does. */
+function isLarge({ op, inputs, outputs }: TracedOp): boolean {
+  const { values, multiplyAdds } = workOf(op, inputs, outputs);
+  return !isSmall({ values, multiplyAdds: 2 * multiplyAdds });
 }
 
 function pays({ parts, before, inParts, after, handedOn }: Split, cores: number): boolean {
@@ -96,7 +99,8 @@ function pays({ parts, before, inParts, after, handedOn }: Split, cores: number)
   const splitMs = msOf(inParts.keys());
   // The parts are equal, so a batch may leave some cores idle.
   const idleMs = splitMs / parts - splitMs / cores;
-  const addedMs = LAUNCH_MS + idleMs + msOf(before) + costMsOf("Identity", [...gathered, ...shared], []);
+  const addedMs =
+    LAUNCH_MS * parts + idleMs + msOf(before) + costMsOf("Identity", [...gathered, ...shared], []);
   const savedMs = MEETING_MS * [...inParts.keys()].filter(isSizeable).length;
   return addedMs < savedMs && msOf(after) <= MAX_REST * splitMs;
 }
