@@ -33,8 +33,8 @@ export class NarrowOps implements Ops {
     private readonly mayRoundEarly: boolean,
   ) {
     ({ onCard: this.onCard, hasOneDnn: this.hasOneDnn } = ops);
-    if (ops.call)
-      this.call = (definition, inputs, like) => ops.call!(definition, inputs.map(this.widen), like);
+    this.call =
+      ops.call && ((definition, inputs, like) => ops.call!(definition, inputs.map(this.widen), like));
   }
 
   /** As the kernel is to see it. */

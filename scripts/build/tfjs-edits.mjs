@@ -190,6 +190,9 @@ export const EDITS = {
       "this.makeTensor(vals, output.shape, output.dtype)",
       "replaceable.zeros.body(output.shape, output.dtype)",
     ],
+    // V8 puts a function that is assigned straight to a field in the old heap, where it would keep its step's tensors.
+    ["tapeNode.gradient = (dys) => {", "tapeNode.gradient = !gradientsFunc ? undefined : (dys) => {"],
+    ["gradMap[i] = () => grad;", "const gradient = () => grad; gradMap[i] = gradient;"],
     // Every op ends a scope, and nearly all give one tensor, which needs no search and no set.
     [
       "= getTensorsInContainer(result);",

@@ -33,7 +33,11 @@ export function asFusedOp(
     names.forEach((name, index) => (operands[name] = saved[index]));
     const results = runBlock(`${kernel}Grad`, operands, Object.assign({}, attrs, { wanted, formats }));
     const gradients: Gradients = {};
-    wanted.forEach((name, index) => (gradients[name] = () => results[index]));
+    wanted.forEach((name, index) => {
+      // Assigned straight to a field, V8 would put it in the old heap, where it would keep this step's tensors.
+      const gradient = (): tf.Tensor => results[index];
+      gradients[name] = gradient;
+    });
     return gradients;
   };
   return runAsOp(opName(kernel), inputs, backward, (keep) => {

@@ -43,8 +43,11 @@ function amendNode(node: TapeNode): void {
   const { gradient } = node;
   if (anyPrecision) node.precision = precisionOn(committedDeviceOf(node.outputs) ?? activeDevice());
   const home = anyCommitted && gradient && committedDeviceOf(node.outputs);
-  if (!home) return;
-  node.gradient = (dys) => {
+  if (home) node.gradient = gradientOn(home, gradient);
+}
+
+function gradientOn(home: Device, gradient: NonNullable<TapeNode["gradient"]>): TapeNode["gradient"] {
+  return (dys) => {
     const thunks = Object.entries(withDeviceSync(home, () => gradient(dys)));
     return Object.fromEntries(thunks.map(([name, thunk]) => [name, () => withDeviceSync(home, thunk)]));
   };
