@@ -1,7 +1,7 @@
-// A rough guess of an op's time. It only bounds a queue, and is never shown.
+// A rough guess of an op's time. It bounds a queue and chooses how to share work, and is never shown.
 
 /** Values moved, and multiply-adds, in a millisecond. */
-const RATES = {
+export const RATES = {
   processor: { values: 1.25e6, products: 2.5e7 },
   integratedGpu: { values: 5e6, products: 2e8 },
   softwareAdapter: { values: 5e4, products: 5e4 },

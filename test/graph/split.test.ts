@@ -3,7 +3,7 @@ import * as tf from "@tensorflow/tfjs";
 import { describe, expect, test, vi } from "vitest";
 import { adamW, attention, compile, layerNorm, profile, withPrecision } from "../../kernel/api";
 import { planSplit } from "../../kernel/engines/tensorflow/split/plan";
-import { isolate, shown } from "../support/devices";
+import { isolate, seed, shown } from "../support/devices";
 
 vi.hoisted(() => (process.env.TF_NUM_INTRAOP_THREADS = "3"));
 vi.mock("../../kernel/engines/tensorflow/split/plan", { spy: true });
@@ -196,6 +196,25 @@ describe.runIf(process.platform === "linux")("on cpu with three cores", () => {
       expect(again.map((value) => value.dataSync())).toEqual(found.map((value) => value.dataSync()));
     },
   );
+
+  test.each([
+    ["no mask", () => ({})],
+    ["a causal mask", () => ({ causal: true })],
+    ["a mask for each example", () => ({ mask: random(21, 1, 1, 64).greater(0.7) })],
+    ["a shared float mask", () => ({ mask: random(64, 64) })],
+    ["dropout", () => ({ dropout: 0.25 })],
+    ["shared keys", () => ({}), 1],
+  ])("eager attention with %s gives the gradients that it does op by op", (_, makeOptions, keyBatch = 21) => {
+    const inputs = [21, keyBatch, keyBatch].map((batch) => random(batch, 4, 64, 16));
+    const [dy, options] = [weight(21, 4, 64, 16), makeOptions()];
+    const gradients = () => (seed(), tf.grads((q, k, v) => attention(q, k, v, options))(inputs, dy));
+    vi.mocked(planSplit).mockClear();
+    const found = gradients();
+    expect(vi.mocked(planSplit).mock.results.map(({ value }) => value?.parts)).toContain(3);
+    const step = compile(gradients, { xla: false });
+    // A compiled step's first call runs op by op.
+    step().forEach((expected, at) => expectSameButForRounding(found[at], expected, `gradient ${at}`, 1e-4));
+  });
 
   test("a step in 16 bits gives eager's result", async () => {
     const { filter } = makeWeights();

@@ -127,13 +127,12 @@ export class TensorFlowCompiler implements Compiler {
     };
     for (const [result, parameter] of updates)
       taken[parameter][1]!(viewOf(results[result], parameters[parameter].shape));
-    // XLA finds a variable only in the context that made it.
-    const staysHere = xla && updates.size === 0 && isSmallWhenFused(builder.work);
+    const staysHere = mayStayHere(graph, xla) && isSmallWhenFused(builder.work);
     const returned = results.filter((_, index) => !updates.has(index));
     return { parts, plan: builder.finish(returned, staysHere ? this.oneThread() : launcher.target, xla) };
   }
 
-  /** Where it pays, this builds a function in which each core takes a part of the batch, and adds the rest to `builder`. */
+  /** Where it pays, this builds what takes each core's part of the batch, and adds the rest to `builder`. */
   private splitBatch(
     graph: Graph,
     xla: boolean,
@@ -146,7 +145,7 @@ export class TensorFlowCompiler implements Compiler {
     const trace = new Trace();
     const parameters = graph.parameters.map(({ shape, dtype }) => trace.parameter(shape, dtype));
     const results = runGraph(trace, graph, parameters);
-    const split = planSplit(trace.opsFor(results), results, CORES);
+    const split = planSplit(trace.opsFor(results), results, CORES, mayStayHere(graph, xla));
     if (!split) return undefined;
     return {
       parts: xla
@@ -177,6 +176,11 @@ export class TensorFlowCompiler implements Compiler {
       return launcher.launchFunction(plan, given);
     });
   }
+}
+
+/** Whether its function can be held to the calling thread. XLA finds a variable only in the context that made it. */
+function mayStayHere({ updates }: Graph, xla: boolean): boolean {
+  return xla && updates.size === 0;
 }
 
 function runGraph(ops: Ops, { parameters, nodes, results }: Graph, values: readonly Native[]): Native[] {

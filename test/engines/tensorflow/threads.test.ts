@@ -11,7 +11,7 @@ const RUNS = 40;
 // Linux counts how often each thread has gone to sleep. TensorFlow's threads are those that start after the program.
 const START = `
 const fs = require("fs");
-const { tf, useDevice, compile, layerNorm } = require(${JSON.stringify(join(packageRoot, "dist", "standalone.cjs"))});
+const { tf, useDevice, attention, compile, layerNorm, linear } = require(${JSON.stringify(join(packageRoot, "dist", "standalone.cjs"))});
 const earlier = fs.readdirSync("/proc/self/task");
 useDevice("cpu");
 const sleepsOf = (id) => +/^voluntary_ctxt_switches:\\s*(\\d+)/m.exec(fs.readFileSync("/proc/self/task/" + id + "/status"))[1];
@@ -45,16 +45,33 @@ function countWakes(rows) {
 // The small ones come first, so that XLA first runs on one thread.
 console.log(JSON.stringify({ small: countWakes(1024), large: countWakes(32768) }));`;
 
-const SPLIT = `
+const WAKING = `
+function findWakingIds(work) {
+  repeat(work, 4);
+  const before = new Map(threads().map((id) => [id, sleepsOf(id)]));
+  repeat(work, ${RUNS});
+  return [...before].filter(([id, count]) => sleepsOf(id) - count >= ${RUNS / 4}).map(([id]) => id);
+}
+// The pool that shares a large op has the same name as a worker.
+const large = tf.ones([2 ** 22]);
+const pool = findWakingIds(() => large.exp());
+const nameOf = (id) => fs.readFileSync("/proc/self/task/" + id + "/comm", "utf8").trim();
+const roleOf = (id) => (pool.includes(id) ? "pool" : nameOf(id) === "tf_Compute" ? "function" : "worker");
+const findWaking = (work) => findWakingIds(work).map(roleOf);`;
+
+const SPLIT = `${WAKING}
 const [x, weight] = [tf.ones([4096, 64]), tf.ones([64, 64])];
 const layers = (x) => Array.from({ length: 8 }).reduce((h) => h.matMul(weight).tanh(), x).sum(1);
-console.log(JSON.stringify([false, true].map((xla) => {
-  const step = compile(layers, { xla });
-  repeat(() => step(x), 4);
-  const before = new Map(threads().map((id) => [id, sleepsOf(id)]));
-  repeat(() => step(x), ${RUNS});
-  const waking = [...before].filter(([id, count]) => sleepsOf(id) - count >= ${RUNS / 4});
-  return waking.map(([id]) => fs.readFileSync("/proc/self/task/" + id + "/comm", "utf8").trim());
+const [plain, fused] = [false, true].map((xla) => compile(layers, { xla }));
+const q = tf.ones([32, 4, 64, 16]);
+const works = [() => plain(x), () => fused(x), () => tf.grad((q) => attention(q, q, q))(q)];
+console.log(JSON.stringify(works.map(findWaking)));`;
+
+const PAIRS = `${WAKING}
+console.log(JSON.stringify([64, 256, 2048].map((width) => {
+  const [x, weight] = [tf.ones([2048, 64]), tf.ones([64, width])];
+  const gradients = tf.grads((x, weight) => linear(x, weight));
+  return findWaking(() => gradients([x, weight])).filter((role) => role === "worker").length;
 })));`;
 
 async function runOnTwoCores(program) {
@@ -63,11 +80,20 @@ async function runOnTwoCores(program) {
 }
 
 test.runIf(process.platform === "linux")("the parts of a batch hand no work to a pool's worker", async () => {
-  const [plain, fused] = await runOnTwoCores(SPLIT);
-  // These threads run a function's ops. Without XLA, a third runs the rest of the graph.
-  expect(plain).toEqual(Array(3).fill("tf_Compute"));
-  expect(fused).toEqual(Array(2).fill("tf_Compute"));
+  const [plain, fused, eager] = await runOnTwoCores(SPLIT);
+  // Without XLA, two threads run the parts, and a third the rest of the graph.
+  expect(plain).toEqual(Array(3).fill("function"));
+  // With it, the calling thread runs one part, also of an eager op.
+  expect(fused).toEqual(["worker"]);
+  expect(eager).toEqual(["worker"]);
 });
+
+test.runIf(process.platform === "linux")(
+  "only a dense layer of middling size gives a worker one gradient",
+  async () => {
+    expect(await runOnTwoCores(PAIRS)).toEqual([0, 1, 0]);
+  },
+);
 
 test.runIf(process.platform === "linux")("only large ops on cpu wake TensorFlow's threads", async () => {
   const { small, large } = await runOnTwoCores(SIZES);

@@ -3,8 +3,9 @@
 import { difference, sum } from "d3-array";
 import { sizeOf } from "../../../core/engine";
 import type { Native, NativeBuffer } from "../../../core/ops";
+import { RATES } from "../../../costs/backlog";
 import { costMsOf } from "../plans";
-import { isSmall, workOf } from "../threads";
+import { isSmall, isSmallWhenFused, workOf, type Work } from "../threads";
 import { findBatchRule, type BatchRule } from "./rules";
 import { AFTER, buffersOf, findNeeded, inputsOf, type TracedOp } from "./trace";
 
@@ -27,15 +28,17 @@ export interface Split {
   handedOn: Native[];
 }
 
-/** Undefined where the cores had better share each op. */
+/** Undefined where the graph had better stay whole. With `mayStayHere`, a small one would then run on one thread. */
 export function planSplit(
   ops: readonly TracedOp[],
   results: readonly Native[],
   cores: number,
+  mayStayHere: boolean,
 ): Split | undefined {
+  const staysHere = mayStayHere && isSmallWhenFused(ops.map(workIn));
   for (let parts = cores; parts > 1; parts--) {
     const split = splitInto(parts, ops, results);
-    if (pays(split, cores)) return split;
+    if (pays(split, cores, staysHere)) return split;
   }
   return undefined;
 }
@@ -82,12 +85,16 @@ function findStarts(ops: readonly TracedOp[], rules: Map<TracedOp, BatchRule | u
 }
 
 /** Parts wake a thread once for many ops, so they pay for products half as large as sharing does. */
-function isLarge({ op, inputs, outputs }: TracedOp): boolean {
-  const { values, multiplyAdds } = workOf(op, inputs, outputs);
+function isLarge(op: TracedOp): boolean {
+  const { values, multiplyAdds } = workIn(op);
   return !isSmall({ values, multiplyAdds: 2 * multiplyAdds });
 }
 
-function pays({ parts, before, inParts, after, handedOn }: Split, cores: number): boolean {
+function pays(
+  { parts, before, inParts, after, handedOn }: Split,
+  cores: number,
+  staysHere: boolean,
+): boolean {
   const msOf = (ops: Iterable<TracedOp>): number =>
     sum(ops, ({ op, inputs, outputs }) => (op === AFTER ? 0 : costMsOf(op, inputs, outputs)));
   const totals = buffersOf([...inParts].flatMap(([{ outputs }, { total }]) => (total ? outputs : [])));
@@ -97,12 +104,19 @@ function pays({ parts, before, inParts, after, handedOn }: Split, cores: number)
   // Every core reads these, so with large weights it is better to share out the weights.
   const shared = [...inParts].flatMap(([{ inputs }, { cut }]) => inputs.filter((_, at) => !cut.includes(at)));
   const splitMs = msOf(inParts.keys());
-  // The parts are equal, so a batch may leave some cores idle.
-  const idleMs = splitMs / parts - splitMs / cores;
+  // The parts are equal, so a batch may leave some cores idle. Against one thread, they share out the products.
+  const idleMs = staysHere ? 0 : splitMs / parts - splitMs / cores;
+  const productsMs = staysHere
+    ? sum(inParts.keys(), (op) => workIn(op).multiplyAdds) / RATES.processor.products
+    : 0;
   const addedMs =
     LAUNCH_MS * parts + idleMs + msOf(before) + costMsOf("Identity", [...gathered, ...shared], []);
-  const savedMs = MEETING_MS * [...inParts.keys()].filter(isSizeable).length;
+  const savedMs = MEETING_MS * [...inParts.keys()].filter(isSizeable).length + productsMs * (1 - 1 / parts);
   return addedMs < savedMs && msOf(after) <= MAX_REST * splitMs;
+}
+
+function workIn({ op, inputs, outputs }: TracedOp): Work {
+  return workOf(op, inputs, outputs);
 }
 
 function isSizeable({ op, inputs, outputs }: TracedOp): boolean {
