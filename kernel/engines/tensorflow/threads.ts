@@ -1,4 +1,4 @@
-// Which ops stay on the calling thread. Sharing a small op with TensorFlow's pool costs more than it saves: the workers
+// Which ops stay on the calling thread. Sharing a small op with TensorFlow's pool costs more than it saves: its threads
 // must wake, and its data must move between the cores' caches. It costs far more on a host whose cores a class shares.
 import { availableParallelism } from "node:os";
 import { sum } from "d3-array";
@@ -66,7 +66,7 @@ export function suitsPair(products: readonly Work[]): boolean {
   return CORES > 1 && products.every(suits);
 }
 
-/** In a large function, other versions may hand work to a context's one worker. The parts of a batch would queue there. */
+/** In a large function, other versions may hand work to the one thread of a context's pool. The parts of a batch would queue there. */
 export function xlaStaysOnItsThread(): boolean {
   return c.TF_Version().startsWith("2.21.");
 }

@@ -88,8 +88,9 @@ export function addRest(
 ): Native[] {
   const scope = new Scope(builder);
   scope.set(traced.parameters, parameters);
+  const ofOnePart = split.handedOn.map((value) => shareOf(split, value));
   const given = range(split.parts).map(() =>
-    split.handedOn.map((value) => builder.parameter(shareOf(split, value).shape, value.dtype)),
+    ofOnePart.map(({ shape, dtype }) => builder.parameter(shape, dtype)),
   );
   split.handedOn.forEach((value, at) => {
     const shares = given.map((results) => results[at]);
